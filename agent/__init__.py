@@ -1,0 +1,1 @@
+"""Sayso: the model proposes, a person decides, the system executes."""

@@ -1,0 +1,71 @@
+"""Settings from the environment and `.env`. docs/configuration.md lists them."""
+
+import io
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import load_dotenv
+from dotenv.parser import parse_stream
+from platformdirs import user_data_path
+
+from agent.core.errors import SaysoError
+from agent.files import read_text
+
+
+@dataclass(frozen=True)
+class Config:
+    env: Mapping[str, str]
+
+    @classmethod
+    def from_environment(cls) -> "Config":
+        _load_env_file(Path(".env"))
+        # LangChain would otherwise upload every prompt when these are set for another project.
+        os.environ.update(LANGSMITH_TRACING_V2="false", HF_HUB_DISABLE_TELEMETRY="1")
+        return cls(os.environ)
+
+    def get(self, name: str, default: str = "") -> str:
+        return self.env.get(name, "").strip() or default
+
+    def paths(self, name: str) -> list[Path]:
+        parts = [part.strip() for part in self.get(name).split(os.pathsep)]
+        return [Path(part).expanduser().absolute() for part in parts if part]
+
+    def number(self, name: str, default: float) -> float:
+        try:
+            value = float(self.get(name) or default)
+        except ValueError:
+            value = math.nan
+        if not 0 < value < 1e9:
+            raise SaysoError(f"{name} must be a number above zero, such as {default:g}.")
+        return value
+
+    @property
+    def home(self) -> Path:
+        """The data folder, made on first use."""
+        home = Path(self.get("SAYSO_HOME") or user_data_path("sayso", False)).expanduser()
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SaysoError(
+                f"Cannot use {home} as the data folder: {error.strerror}. "
+                "Set SAYSO_HOME to a folder that you can write to."
+            ) from None
+        return home.absolute()
+
+    @property
+    def rules_path(self) -> Path:
+        named = self.get("SAYSO_RULES")
+        return Path(named).expanduser().absolute() if named else self.home / "rules.toml"
+
+
+def _load_env_file(path: Path) -> None:
+    if not path.is_file():
+        return
+    text = read_text(path)
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error:
+            raise SaysoError(f"{path}, line {binding.original.line}: write it as NAME=value.")
+    load_dotenv(stream=io.StringIO(text))

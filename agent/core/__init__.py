@@ -1,0 +1,1 @@
+"""Events, state and the next step. Pure: no I/O, clock, LangChain or Streamlit."""

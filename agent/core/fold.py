@@ -1,0 +1,188 @@
+"""State as a fold of the log. An event that would break a promise is refused here."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from agent.core import events as ev
+from agent.core import limits
+from agent.core.errors import IllegalEvent
+from agent.core.log import Record, Row, read_event
+from agent.core.state import OPEN, Call, Note, Round, State, Turn
+from agent.core.values import call_digest
+
+Changes = dict[str, Any]
+
+
+def fold(rows: Iterable[Row], state: State | None = None) -> State:
+    state = state or State()
+    for row in rows:
+        state = apply(state, row, read_event(row.body))
+    return state
+
+
+def apply(state: State, row: Row, event: ev.Event) -> State:
+    _require(row.seq == state.seq + 1, f"it should have number {state.seq + 1}")
+    changes = _changes(state, Record(row.seq, row.at, event))
+    return replace(state, seq=row.seq, head=row.hash, at=row.at, **changes)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text[: limits.TITLE_CHARS * 4].replace("\0", " ").split())[: limits.TITLE_CHARS]
+
+
+def _changes(state: State, record: Record[Any]) -> Changes:
+    event = record.event
+    match event:
+        case ev.MessageSent() | ev.PersonProposed():
+            return _open_turn(state, record)
+        case ev.ModelRequested() | ev.ModelReplied() | ev.ModelFailed():
+            return _advance_round(state, record)
+        case ev.TurnEnded() | ev.Resumed():
+            return {"turn": _end_or_resume(state, record)}
+        case ev.ToolsBound():
+            known = {**state.definitions, **{spec.digest: spec for spec in event.definitions}}
+            _require(known.keys() >= set(event.digests), "it binds a tool with no definition")
+            return {"definitions": known, "bound": tuple(known[key] for key in event.digests)}
+        case ev.Renamed():
+            return {"title": one_line(event.title)}
+        case ev.TourStarted():
+            return {"tour": event.tour, "title": one_line(event.title)}
+        case ev.Configured():
+            return {"settings": event.settings, **_note(state, record)}
+        case ev.AllowanceChanged():
+            _require(event.tool in state.definitions, "it names a tool with no definition")
+            others = {tool: by for tool, by in state.allowances.items() if tool != event.tool}
+            granted = {event.tool: event.by} if event.granted else {}
+            return {"allowances": others | granted, **_note(state, record)}
+        case ev.Forked():
+            _require_settled(state)
+            tour = None if event.leaves_tour else state.tour
+            return {"fork": record, "allowances": {}, "tour": tour, **_note(state, record)}
+        case ev.Imported():
+            _require_settled(state)
+            return {"imported": True, "allowances": {}, **_note(state, record)}
+        case _:
+            return _advance_call(state, record)
+
+
+def _note(state: State, record: Record[ev.Event]) -> Changes:
+    note = Note(record, state.settings)
+    if state.turn is None:
+        return {"preamble": (*state.preamble, note)}
+    return {"turn": replace(state.turn, notes=(*state.turn.notes, note))}
+
+
+def _open_turn(state: State, record: Record[ev.MessageSent | ev.PersonProposed]) -> Changes:
+    _require_settled(state)
+    event, past = record.event, state.turns
+    changes: Changes = {"past": past, "title": state.title or one_line(event.text)}
+    rounds: tuple[Round, ...] = ()
+    if isinstance(event, ev.PersonProposed):
+        call = Call(event.call, record.at, event.tool)
+        rounds = (Round(state.settings, (event.tool,), None, calls=(call,)),)
+        changes["definitions"] = {**state.definitions, event.tool.digest: event.tool}
+    return {**changes, "turn": Turn(len(past) + 1, record, rounds)}
+
+
+def _advance_round(state: State, record: Record[Any]) -> Changes:
+    event, turn, last = record.event, state.turn, state.round
+    if turn is None:
+        raise IllegalEvent("no message came before it")
+    if isinstance(event, ev.ModelRequested):
+        _require_settled(state)
+        _require(event.first_turn < turn.number, "it leaves out the turn that it answers")
+        started = Round(state.settings, state.bound, record)
+        return {"turn": replace(turn, rounds=(*turn.rounds, started))}
+    if last is None or last.request is None or not last.streaming:
+        raise IllegalEvent("no request was waiting for it")
+    changes: Changes = {}
+    if isinstance(event, ev.ModelFailed):
+        last, asked = replace(last, failure=record), last.request.event
+        if event.cause == "overflow" and asked.first_turn < len(state.past):
+            changes["budgets"] = {**state.budgets, asked.model: asked.size * 2 // 3}
+    else:
+        ids = [call.id for call in turn.calls] + [proposal.id for proposal in event.calls]
+        _require(len(set(ids)) == len(ids), "it repeats a call id")
+        bound = {spec.name: spec for spec in last.tools} if event.calls else {}
+        calls = tuple(Call(each, record.at, bound.get(each.name)) for each in event.calls)
+        last = replace(last, reply=record, calls=calls)
+    return {**changes, "turn": replace(turn, rounds=(*turn.rounds[:-1], last))}
+
+
+def _end_or_resume(state: State, record: Record[Any]) -> Turn:
+    if state.turn is None:
+        raise IllegalEvent("no message came before it")
+    _require_settled(state)
+    if isinstance(record.event, ev.TurnEnded):
+        return replace(state.turn, ended=record)
+    noted: Turn = _note(state, record)["turn"]
+    return replace(noted, ended=None, resumed_after=len(noted.rounds))
+
+
+def _advance_call(state: State, record: Record[ev.CallEvent]) -> Changes:
+    if state.turn and (turn := _with_call_event(state.turn, record)):
+        return {"turn": turn}
+    # Only a late result is legal for a call of an earlier turn.
+    for index in reversed(range(len(state.past))):
+        if turn := _with_call_event(state.past[index], record):
+            return {"past": (*state.past[:index], turn, *state.past[index + 1 :])}
+    raise IllegalEvent(f"no call {record.event.call!a} was proposed")
+
+
+def _with_call_event(turn: Turn, record: Record[ev.CallEvent]) -> Turn | None:
+    for round_ in reversed(turn.rounds):
+        for call in round_.calls:
+            if call.id == record.event.call:
+                moved = _next_call(call, record)
+                calls = tuple(moved if each is call else each for each in round_.calls)
+                changed = replace(round_, calls=calls)
+                rounds = tuple(changed if each is round_ else each for each in turn.rounds)
+                return replace(turn, rounds=rounds)
+    return None
+
+
+def _next_call(call: Call, record: Record[Any]) -> Call:
+    event, status = record.event, call.status
+    match event:
+        case ev.CallPrepared():
+            _require(status in ("waiting", "pending"), f"the call was already {status}")
+            _require(call.tool and call.tool.digest == event.tool, "it names another tool")
+            _require(
+                event.digest == call_digest(event.tool, event.arguments),
+                "its digest is not that of its arguments",
+            )
+            return replace(call, cards=(*call.cards, record))
+        case ev.CallDecided():
+            _require(status == "pending", f"the call was {status}, not pending")
+            _require(call.card and call.card.digest == event.digest, "it decides another card")
+            return replace(call, decision=record)
+        case ev.CallStarted():
+            _require(status == "approved", f"it starts a call that was {status}, not approved")
+            _require(
+                call.decision and call.decision.event.digest == event.digest,
+                "it runs something other than what was approved",
+            )
+            return replace(call, start=record)
+        case ev.CallFinished(late=True):
+            _require(call.start and call.closure and not call.late, "no result was overdue")
+            return replace(call, late=record)
+        case ev.CallFinished():
+            _require(status == "running", f"it reports on a call that was {status}")
+            return replace(call, result=record)
+        case ev.ResultReviewed():
+            _require(status == "review", "no result was waiting for review")
+            return replace(call, review=record)
+        case _:
+            _require(status in OPEN - {"review"}, f"the call was already {status}")
+            return replace(call, closure=record)
+
+
+def _require_settled(state: State) -> None:
+    _require(not state.open_calls, "a call was still open")
+    _require(not (state.round and state.round.streaming), "a request was still open")
+
+
+def _require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise IllegalEvent(complaint)

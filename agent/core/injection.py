@@ -1,0 +1,74 @@
+"""Filling a hidden argument from another tool's result."""
+
+from typing import Any
+
+from agent.core.errors import InvalidArguments, SaysoError
+from agent.core.jsontext import Json, digest, parse_value
+from agent.core.state import Call, State, Turn
+from agent.core.values import Injection
+
+
+class NoProducer(SaysoError):
+    """The value cannot be had. The text tells the model what to do about it."""
+
+
+def awaits_producer(turn: Turn, call: Call) -> bool:
+    """Whether an unfinished call of this turn feeds this one."""
+    needs = _producers_needed(call)
+    waiting = [other for other in turn.open_calls if other is not call and other.name in needs]
+    # Calls that only wait for each other go ahead, and are skipped for want of a result.
+    return bool(waiting) and any(
+        other.status != "waiting" or not _producers_needed(other) & _names(turn.open_calls)
+        for other in turn.open_calls
+    )
+
+
+def injected_value(state: State, need: Injection, arguments: Json) -> tuple[Any, str]:
+    """The value, and the id of the call that produced it, from the nearest turn that has one."""
+    advice = f"Call {need.tool} first, then call this tool again."
+    for turn in reversed(state.turns):
+        found = [c for c in turn.calls if c.name == need.tool and _agrees(need, c, arguments)]
+        if not found:
+            continue
+        # An invalid attempt that the model then corrected is not a rival.
+        found = [call for call in found if call.cards] or found
+        if len({digest(call.arguments) for call in found}) > 1:
+            how = f"Give {' and '.join(need.match)} to pick one." if need.match else advice
+            raise NoProducer(f"{need.argument} could come from several {need.tool} calls. {how}")
+        producer = found[-1]
+        if not producer.succeeded:
+            raise NoProducer(
+                f"{need.argument} comes from {need.tool}, which gave no result "
+                f"({producer.status}). {advice}"
+            )
+        return _pick(need, producer.output or ""), producer.id
+    raise NoProducer(f"{need.argument} comes from {need.tool}, which has not run. {advice}")
+
+
+def _producers_needed(call: Call) -> set[str]:
+    return {need.tool for need in call.tool.injected if need.tool} if call.tool else set()
+
+
+def _names(calls: list[Call]) -> set[str]:
+    return {call.name for call in calls}
+
+
+def _agrees(need: Injection, producer: Call, arguments: Json) -> bool:
+    return all(
+        str(arguments[key]).casefold() == str(producer.arguments.get(key)).casefold()
+        for key in need.match
+        if arguments.get(key) is not None
+    )
+
+
+def _pick(need: Injection, output: str) -> Any:
+    try:
+        value = parse_value(output)
+    except InvalidArguments:
+        value = output
+    # A bare number is what a person types when they answer in the producer's place.
+    if need.field is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, dict) and need.field in value:
+        return value[need.field]
+    raise NoProducer(f"The result of {need.tool} has no {need.field}. Call {need.tool} again.")

@@ -1,0 +1,71 @@
+"""tool_choice: what may be sent, and what a reply may hold. Servers ignore it, so we check."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from agent.core import limits
+from agent.core.errors import SaysoError
+from agent.core.rules import Policy
+from agent.core.state import Round, Turn
+from agent.core.values import BY_RULE, MODES, Settings
+
+CALL_IN_TEXT = re.compile(
+    r'<tool_call>|<function=|\[TOOL_CALLS\]|"name"\s*:\s*"[^"]{1,128}"\s*,\s*"(arguments|parameters)"'
+)
+
+
+def is_forcing(tool_choice: str) -> bool:
+    return tool_choice not in ("auto", "none", BY_RULE)
+
+
+def check_sendable(tool_choice: str, bound: Collection[str]) -> None:
+    if len(bound) > limits.BOUND_TOOLS:
+        raise SaysoError(
+            f"{len(bound)} tools are switched on, and a request can carry {limits.BOUND_TOOLS}. "
+            f"Switch off at least {len(bound) - limits.BOUND_TOOLS}."
+        )
+    if tool_choice == "any" and not bound:
+        raise SaysoError("tool_choice any needs a tool. Switch one on, or choose auto.")
+    if tool_choice not in MODES and tool_choice not in bound:
+        raise SaysoError(
+            f"tool_choice names {tool_choice}, which is not switched on. "
+            "Switch it on, or choose auto, any or none."
+        )
+
+
+def choose(
+    settings: Settings, turn: Turn, policy: Policy, bound: Collection[str]
+) -> tuple[str, str]:
+    """The next request's tool_choice, and the route that picked it."""
+    choice, route = settings.tool_choice, ""
+    if choice == BY_RULE:
+        choice, route = policy.route(turn.opener.event.text, bound)
+    if is_forcing(choice) and any(round_.reply for round_ in turn.rounds):
+        return "auto", ""  # forcing every request would never let the turn end
+    return choice, route
+
+
+def outside_mode(settings: Settings, choice: str, name: str, position: int) -> str | None:
+    """Why a reply's call may not run under the mode that was requested."""
+    if choice == "none":
+        return "The server ignored tool_choice none: no tool may be called. Answer in words."
+    if choice not in MODES and name != choice:
+        return f"The server ignored tool_choice: only {choice} may be called here."
+    if position and not settings.parallel:
+        return "The server ignored the setting for one call at a time. Propose this call again."
+    return None
+
+
+def honours(settings: Settings, choice: str, names: Sequence[str]) -> bool:
+    if not names:
+        return not is_forcing(choice)
+    return not any(outside_mode(settings, choice, name, n) for n, name in enumerate(names))
+
+
+def ignored_mode(round_: Round) -> bool:
+    names = [call.name for call in round_.calls]
+    return bool(round_.reply) and not honours(round_.settings, round_.tool_choice, names)
+
+
+def wrote_call_as_text(round_: Round) -> bool:
+    return bool(round_.reply and not round_.calls and CALL_IN_TEXT.search(round_.reply.event.text))
