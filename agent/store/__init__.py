@@ -1,0 +1,1 @@
+"""The log and its indexes, on SQLite or PostgreSQL."""

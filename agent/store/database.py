@@ -1,0 +1,138 @@
+"""Connections, migrations, and database faults put in plain words."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock
+
+from agent.core.errors import SaysoError
+from agent.store import schema
+
+BUSY_SECONDS = 5
+MIGRATION_LOCK = 0x5A_5350
+ADVICE = {
+    "SQLITE_BUSY": "is locked by another program. Close that program and try again",
+    "SQLITE_FULL": "cannot grow because the disk is full. Free some space and try again",
+    "SQLITE_IOERR": "cannot be written: the disk may be full. Free some space and try again",
+    "SQLITE_READONLY": "is read-only. Check its permissions",
+    "SQLITE_CANTOPEN": "cannot be opened. Check its permissions",
+    "SQLITE_NOTADB": "is damaged, and was left untouched. Restore a backup, or move it away",
+    "SQLITE_CORRUPT": "is damaged, and was left untouched. Restore a backup, or move it away",
+}
+
+
+class StoreError(SaysoError):
+    """The database cannot be used just now."""
+
+
+class Database:
+    def __init__(self, home: Path, url: str = "") -> None:
+        self.file = None if url else home / "sayso.db"
+        self.engine = _sqlite(self.file) if self.file else _postgresql(url)
+        self.name = str(self.file or self.engine.url.set(query={}).render_as_string())
+        # SQLite's own wait for its one writer sleeps in steps; a lock hands over at once.
+        self._writer: AbstractContextManager[Any] = threading.RLock() if self.file else nullcontext()
+        self._migrate(home)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction, durable when the block ends."""
+        with self._explained(), self._writer, self.engine.begin() as connection:
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.IntegrityError:
+            raise
+        except sa.exc.DBAPIError as error:
+            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+            cause = str(error.orig).strip().partition("\n")[0]
+            advice = ADVICE.get(code, f"cannot be used ({cause}). Check it and try again")
+            raise StoreError(f"The database {self.name} {advice}.") from None
+
+    def _migrate(self, home: Path) -> None:
+        with self.reading() as connection:
+            if self._revision(connection) == schema.REVISION:
+                return
+        from alembic import command
+        from alembic.config import Config
+
+        with FileLock(home / "migration.lock", mode=0o600), self.writing() as connection:
+            if self.file:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config = Config(attributes={"connection": connection})
+            scripts = str(Path(__file__).with_name("migrations"))
+            config.set_main_option("script_location", scripts.replace("%", "%%"))
+            command.upgrade(config, "head")
+
+    def _revision(self, connection: sa.Connection) -> str | None:
+        tables = sa.inspect(connection).get_table_names()
+        if "alembic_version" not in tables:
+            if tables and self.file:
+                raise StoreError(f"{self.name} belongs to another program. Change SAYSO_HOME.")
+            return None
+        found = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
+        if not found.isdigit() or int(found) > int(schema.REVISION):
+            raise StoreError(
+                f"The database {self.name} has format {found}, and this Sayso reads up to "
+                f"{schema.REVISION}. It was left untouched. Upgrade Sayso to open it."
+            )
+        return found
+
+
+def _sqlite(file: Path) -> sa.Engine:
+    if not file.exists():
+        try:
+            file.touch(mode=0o600)  # SQLite gives its journal files the same mode
+        except OSError as error:
+            raise StoreError(f"Cannot create {file}: {error.strerror}. Change SAYSO_HOME.") from None
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(file)),
+        connect_args={"timeout": BUSY_SECONDS},
+        max_overflow=-1,
+        pool_use_lifo=True,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _record: object) -> None:
+        connection.execute("PRAGMA synchronous=FULL")  # a claim must outlive a power cut
+        connection.execute("PRAGMA secure_delete=ON")
+
+    return engine
+
+
+def _postgresql(address: str) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+        if url.get_backend_name() not in ("postgres", "postgresql"):
+            raise ValueError(url.drivername)
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": BUSY_SECONDS},
+        )
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreError(
+            "SAYSO_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE."
+        ) from None
+    except ImportError:
+        raise StoreError(
+            "PostgreSQL needs its driver. In the Sayso folder, run: pip install '.[postgres]'"
+        ) from None

@@ -1,0 +1,118 @@
+"""Questions across conversations, answered from the indexes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from agent.store.database import Database
+from agent.store.event_log import searchable
+from agent.store.schema import conversations, passages, shares, waiting
+
+_UNATTENDED = sa.union(
+    sa.select(conversations.c.id).where(conversations.c.phase == "working"),
+    sa.select(waiting.c.conversation).where(waiting.c.deadline <= sa.bindparam("now")),
+)
+_HEADS = sa.select(conversations.c.id, conversations.c.head).where(
+    conversations.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+_HEADER = sa.select(conversations).where(conversations.c.id == sa.bindparam("id"))
+_LAST_CHANGE = sa.select(
+    sa.select(sa.func.max(conversations.c.updated_at)).scalar_subquery(),
+    sa.select(sa.func.count()).select_from(waiting).scalar_subquery(),
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    id: str
+    owner: str
+    title: str
+    seq: int
+    head: str
+    phase: str
+    updated_at: float
+    family: str
+    branch: str
+    """What sets a branch apart from its parent; empty for an original."""
+
+
+class Waiting(NamedTuple):
+    conversation: str
+    call: str
+
+
+class Directory:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def header(self, conversation: str) -> Header | None:
+        with self._database.reading() as connection:
+            row = connection.execute(_HEADER, {"id": conversation}).first()
+        return Header(*row) if row else None
+
+    def listing(
+        self, reader: str | None, search: str = "", limit: int = 30, family: str | None = None
+    ) -> list[Header]:
+        """Newest first: what `reader` owns or was shown, or everything when that is None."""
+        query = sa.select(conversations).where(conversations.c.title != "")
+        if reader is not None:
+            shown = sa.select(shares.c.conversation).where(shares.c.person == reader)
+            query = query.where((conversations.c.owner == reader) | conversations.c.id.in_(shown))
+        if family is not None:
+            query = query.where(conversations.c.family == family)
+        for word in searchable(search).split()[:10]:
+            holds = passages.c.text.contains(word[:200], autoescape=True)
+            query = query.where(
+                sa.exists().where(passages.c.conversation == conversations.c.id, holds)
+            )
+        query = query.order_by(conversations.c.updated_at.desc()).limit(limit)
+        with self._database.reading() as connection:
+            return [Header(*row) for row in connection.execute(query)]
+
+    def waiting(self, owner: str | None, limit: int, call: str | None = None) -> list[Waiting]:
+        """Calls that wait for a person, oldest first."""
+        query = _waiting(owner, waiting.c.conversation, waiting.c.call)
+        if call is not None:
+            query = query.where(waiting.c.call == call)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(waiting.c.since).limit(limit))
+            return [Waiting(*row) for row in rows]
+
+    def waiting_count(self, owner: str | None) -> int:
+        with self._database.reading() as connection:
+            return int(connection.scalar(_waiting(owner, sa.func.count())) or 0)
+
+    def in_need_of_care(self, now: float) -> list[str]:
+        """Conversations with work under way or due, or a call past its deadline."""
+        with self._database.reading() as connection:
+            return list(connection.scalars(_UNATTENDED, {"now": now}))
+
+    def heads(self, ids: Collection[str]) -> dict[str, str]:
+        with self._database.reading() as connection:
+            return {row.id: row.head for row in connection.execute(_HEADS, {"ids": list(ids)})}
+
+    def last_change(self) -> str:
+        """Differs once any conversation has changed."""
+        with self._database.reading() as connection:
+            return str(connection.execute(_LAST_CHANGE).one())
+
+    def shared_with(self, conversation: str) -> list[str]:
+        query = sa.select(shares.c.person).where(shares.c.conversation == conversation)
+        with self._database.reading() as connection:
+            return sorted(connection.scalars(query))
+
+    def share(self, conversation: str, people: Collection[str]) -> None:
+        with self._database.writing() as connection:
+            connection.execute(shares.delete().where(shares.c.conversation == conversation))
+            for person in set(people):
+                connection.execute(shares.insert(), {"conversation": conversation, "person": person})
+
+
+def _waiting(owner: str | None, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
+    query = sa.select(*columns).select_from(waiting)
+    if owner is None:
+        return query
+    owned = sa.select(conversations.c.id).where(conversations.c.owner == owner)
+    return query.where(waiting.c.conversation.in_(owned))

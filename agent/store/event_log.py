@@ -1,0 +1,150 @@
+"""The append-only log. `append` is the one write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from agent.core import events as ev
+from agent.core.commands import deadline
+from agent.core.log import Row
+from agent.core.state import State
+from agent.core.steps import phase
+from agent.store.database import Database
+from agent.store.schema import conversations, events, passages, shares, waiting
+
+IMPORTED = "imported"
+
+_READ = (
+    sa.select(events.c.seq, events.c.at, events.c.hash, events.c.body)
+    .where(events.c.conversation == sa.bindparam("id"), events.c.seq >= sa.bindparam("start"))
+    .order_by(events.c.seq)
+)
+_HEAD = sa.select(conversations.c.head, conversations.c.phase).where(
+    conversations.c.id == sa.bindparam("id")
+)
+_MOVE_HEAD = conversations.update().where(
+    conversations.c.id == sa.bindparam("key"), conversations.c.head == sa.bindparam("expected")
+)
+_CLEAR_WAITING = waiting.delete().where(waiting.c.conversation == sa.bindparam("id"))
+_ADD_EVENTS, _ADD_PASSAGES, _ADD_WAITING = events.insert(), passages.insert(), waiting.insert()
+
+
+class Conflict(Exception):
+    """Someone else wrote first. Fold again and recheck."""
+
+
+class Head(NamedTuple):
+    hash: str
+    phase: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a conversation's first write records about it."""
+
+    owner: str
+    family: str = ""
+    """The conversation that its branches stem from; itself when empty."""
+    imported: bool = False
+
+
+class EventLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def head(self, conversation: str) -> Head | None:
+        with self._database.reading() as connection:
+            row = connection.execute(_HEAD, {"id": conversation}).first()
+        return Head(*row) if row else None
+
+    def read(self, conversation: str, start: int = 1) -> list[Row]:
+        with self._database.reading() as connection:
+            rows = connection.execute(_READ, {"id": conversation, "start": start})
+            return [Row(*row) for row in rows]
+
+    def append(
+        self,
+        conversation: str,
+        before: State,
+        written: Sequence[tuple[Row, ev.Event]],
+        after: State,
+        origin: Origin,
+    ) -> None:
+        """Add events and update the indexes, only if the log still ends where `before` does."""
+        try:
+            with self._database.writing() as connection:
+                _append(connection, conversation, before, written, after, origin)
+        except sa.exc.IntegrityError:
+            raise Conflict from None
+
+    def create_all(
+        self, logs: Sequence[tuple[str, Sequence[tuple[Row, ev.Event]], State, Origin]]
+    ) -> None:
+        """Store several new conversations, all or none."""
+        try:
+            with self._database.writing() as connection:
+                for conversation, written, after, origin in logs:
+                    _append(connection, conversation, State(), written, after, origin)
+        except sa.exc.IntegrityError:
+            raise Conflict from None
+
+    def delete(self, conversation: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(conversations.delete().where(conversations.c.id == conversation))
+            for table in (events, passages, waiting, shares):
+                connection.execute(table.delete().where(table.c.conversation == conversation))
+
+
+def searchable(text: str) -> str:
+    return text.casefold().replace("\0", " ")
+
+
+def _append(
+    connection: sa.Connection,
+    conversation: str,
+    before: State,
+    written: Sequence[tuple[Row, ev.Event]],
+    after: State,
+    origin: Origin,
+) -> None:
+    summary = {
+        "title": after.title,
+        "seq": after.seq,
+        "head": after.head,
+        "phase": IMPORTED if origin.imported else phase(after),
+        "updated_at": after.at,
+        "branch": after.fork.event.label.replace("\0", " ") if after.fork else "",
+    }
+    if before.seq == 0:
+        identity = {"id": conversation, "owner": origin.owner}
+        family = origin.family or conversation
+        connection.execute(conversations.insert(), {**identity, "family": family, **summary})
+    else:
+        expectation = {"key": conversation, "expected": before.head}
+        if connection.execute(_MOVE_HEAD, {**expectation, **summary}).rowcount != 1:
+            raise Conflict
+    key = {"conversation": conversation}
+    connection.execute(_ADD_EVENTS, [{**key, **row._asdict()} for row, _ in written])
+    if texts := [
+        {**key, "seq": row.seq, "text": searchable(text)}
+        for row, event in written
+        if (text := _passage(event))
+    ]:
+        connection.execute(_ADD_PASSAGES, texts)
+    if before.waiting_calls:
+        connection.execute(_CLEAR_WAITING, {"id": conversation})
+    # A tour's cards are nobody's work, and an import's are history.
+    if after.waiting_calls and not after.tour and not origin.imported:
+        cards = [
+            {**key, "call": call.id, "since": call.cards[0].at, "deadline": deadline(call)}
+            for call in after.waiting_calls
+        ]
+        connection.execute(_ADD_WAITING, cards)
+
+
+def _passage(event: ev.Event) -> str:
+    if isinstance(event, ev.MessageSent | ev.ModelReplied | ev.PersonProposed):
+        return event.text
+    return event.title if isinstance(event, ev.Renamed | ev.TourStarted) else ""
