@@ -1,0 +1,46 @@
+"""The one place where a tool runs."""
+
+import asyncio
+
+from agent.core import limits
+from agent.core.errors import SaysoError
+from agent.core.events import CallClosed, CallFinished
+from agent.core.redaction import Redactor
+from agent.tools.tool import Invocation, OutcomeUnknown, Output, Tool
+
+IMAGE_BYTES = 4_000_000
+REDACTION_MARGIN = 10_000  # so that a secret which straddles the cut is still found
+
+
+def execute(tool: Tool, invocation: Invocation, redact: Redactor) -> CallFinished | CallClosed:
+    """Run a claimed call. Whatever the tool does, the outcome is a bounded, storable event."""
+    assert tool.run
+    try:
+        output = tool.run(invocation)
+    except (OutcomeUnknown, asyncio.CancelledError) as error:
+        reason = redact(str(error)) or "The tool was interrupted."
+        return CallClosed(call=invocation.call_id, outcome="unknown", reason=reason)
+    except BaseException as error:  # sys.exit too
+        output = Output(describe_error(error), ok=False)
+    text = output.text[: limits.STORED_RESULT_CHARS + REDACTION_MARGIN]
+    text = redact.known(text) if output.ok else redact(text)
+    images = output.images
+    if sum(len(image.base64) for image in images) * 3 // 4 > IMAGE_BYTES:
+        images, text = (), f"[Images over {IMAGE_BYTES // 10**6} MB were not kept.]\n{text}"
+    cut = max(len(text), len(output.text)) > limits.STORED_RESULT_CHARS
+    return CallFinished(
+        call=invocation.call_id,
+        ok=output.ok,
+        text=text[: limits.STORED_RESULT_CHARS],
+        full_length=len(output.text) if cut else 0,
+        images=images,
+        recorded=output.recorded,
+    )
+
+
+def describe_error(error: BaseException) -> str:
+    if isinstance(error, SaysoError):
+        return str(error)
+    if isinstance(error, SystemExit):
+        return f"It tried to end the program, with sys.exit({error.code!r})."
+    return f"{type(error).__name__}: {error}"

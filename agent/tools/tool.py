@@ -1,0 +1,48 @@
+"""What the gate needs of a tool, whatever its source."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from agent.core.errors import SaysoError
+from agent.core.jsontext import Json
+from agent.core.values import Image, Preview, ToolSpec
+
+
+class ToolError(SaysoError):
+    """The tool failed, for a reason that the model and the person should read."""
+
+
+class OutcomeUnknown(SaysoError):
+    """The tool began, and nobody can tell whether it took effect."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    call_id: str
+    arguments: Json
+    """Exactly what was approved."""
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 60
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    ok: bool = True
+    images: tuple[Image, ...] = ()
+    recorded: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Invocation], Output] | None = None
+    finalise: Callable[[Json], Json] | None = None
+    """The tool's own validation and defaults, after the schema's. Raises InvalidArguments."""
+    preview: Callable[[Json], Preview | None] | None = None
+    """Must change nothing: it runs before anyone has decided."""
+    timeout: float | None = None
+
+
