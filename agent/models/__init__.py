@@ -1,0 +1,1 @@
+"""Chat models (hosted and local), and the strict reading of their replies."""

@@ -1,0 +1,94 @@
+"""A provider's errors: which are worth another try, and what to tell the person."""
+
+import re
+
+import httpx2
+import openai
+from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
+
+from agent.models.reply import ModelFailure
+
+LONGEST_RETRY_AFTER = 60.0
+BILLING = re.compile(r"insufficient_quota|credit_balance|usage_limit_exceeded|spend_limit_exceeded")
+OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|exceeds the (context window|maximum number of tokens)|array_above_max_length.*messages"
+    r"|messages.*array_above_max_length"
+)
+CAUSES = {
+    400: "The provider refused the request.",
+    401: "The provider refused the API key. Check the key on the Models page or in .env.",
+    403: "This key may not use this model. Check its permissions, or pick another model.",
+    404: "The provider has no such model or route. Check the model's name and the base URL.",
+    429: "The provider is limiting requests. Wait a moment, then retry.",
+}
+
+
+def status_of(error: BaseException) -> int:
+    return error.status_code if isinstance(error, openai.APIStatusError) else 0
+
+
+def retry_after(error: BaseException | None) -> float | None:
+    if not isinstance(error, openai.APIStatusError):
+        return None
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    try:
+        return float(Retry().parse_retry_after(error.response.headers.get("retry-after", "")))
+    except InvalidHeader:
+        return None
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the same request may succeed in a moment. The SDK would retry billing errors too."""
+    if _is_billing(error) or (retry_after(error) or 0) > LONGEST_RETRY_AFTER:
+        return False
+    return status_of(error) in (408, 429) or status_of(error) >= 500
+
+
+def refuses_forcing(error: BaseException) -> bool:
+    return status_of(error) in (400, 404, 422) and "tool_choice" in str(error)
+
+
+def explain(error: Exception, address: str) -> ModelFailure:
+    if isinstance(error, ModelFailure):
+        return error
+    said = f" It said: {_provider_words(error)}"
+    if isinstance(error, ContextOverflowError) or OVERFLOW.search(str(error)):
+        return ModelFailure(
+            "The request does not fit the model's context window. Shorten the message, "
+            f"or switch off some tools.{said}",
+            "overflow",
+        )
+    return ModelFailure(_cause(error, address, said))
+
+
+def _cause(error: Exception, address: str, said: str) -> str:
+    if _is_billing(error):
+        return f"The account is out of credit or over its spending limit. Check its billing.{said}"
+    if "tool_use_failed" in str(error):
+        return f"The provider found the model's tool call malformed, and nothing ran. Retry.{said}"
+    if status := status_of(error):
+        wait = f" It asks for {seconds:.0f} seconds." if (seconds := retry_after(error)) else ""
+        return CAUSES.get(status, f"The provider failed ({status}). Retry in a moment.") + wait + said
+    if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
+        return "The model stalled and sent nothing in time. Retry, or raise SAYSO_MODEL_TIMEOUT."
+    dropped = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+    if isinstance(dropped, IncompleteStreamError | httpx2.RemoteProtocolError | httpx2.ReadError):
+        return "The reply was cut off before it finished. Retry to ask again."
+    if isinstance(error, openai.APIConnectionError):
+        return f"Could not reach {address}. Check that it is running and that you are online."
+    if isinstance(error, openai.APIError):
+        return f"The provider reported an error in its reply. Retry.{said}"
+    return f"The server's reply could not be read ({type(error).__name__}). Check the base URL."
+
+
+def _is_billing(error: BaseException) -> bool:
+    return status_of(error) == 402 or bool(status_of(error) and BILLING.search(str(error)))
+
+
+def _provider_words(error: Exception) -> str:
+    body = getattr(error, "body", None)
+    words = body.get("message") if isinstance(body, dict) else body
+    return str(words or error)[:2000]

@@ -1,0 +1,51 @@
+"""Narrowing what a small model may choose. Given a free hand, it calls tools for no reason."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from agent.core.jsontext import Json
+from agent.core.provenance import numbers_in
+from agent.models.local.prompts import Exchange
+
+Chosen = tuple[str, Json]
+Needs = Mapping[str, Sequence[str]]
+STEM = 5
+
+
+def under_mode(functions: Sequence[Json], choice: str) -> list[Json]:
+    return [each for each in functions if choice != "none" and choice in ("auto", "any", each["name"])]
+
+
+def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) -> list[Json]:
+    """After a round: the unused tools that the message names, or that use what has just come."""
+    if any(call.result is None for call in current.done):
+        return []  # it would work around a rejection
+    called = {call.name for call in current.done}
+    described = [f"{f['name']} {f.get('description', '')}" for f in functions if f["name"] in called]
+    unmet = _stems(current.question) - _stems(" ".join(described))
+    unused = numbers_in(current.question) - numbers_in(" ".join(map(str, current.done)))
+    return [
+        each
+        for each in functions
+        if each["name"] not in called
+        and (
+            (unused and called.intersection(needs.get(each["name"], ())))
+            or (_stems(each["name"]) & unmet and (unused or not numbers_in(current.question)))
+        )
+    ]
+
+
+def missing_producers(
+    calls: Sequence[Chosen], functions: Sequence[Json], current: Exchange, needs: Needs
+) -> list[Json]:
+    present = {name for name, _ in calls} | {call.name for call in current.done}
+    wanted = {producer for name, _ in calls for producer in needs.get(name, ())} - present
+    return [each for each in functions if each["name"] in wanted]
+
+
+def grounded(calls: Sequence[Chosen], functions: Sequence[Json], history: Sequence[Exchange]) -> list[Chosen]:
+    return list(calls)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM] for word in re.findall(r"[^\W\d_]{4,}", text.casefold())}

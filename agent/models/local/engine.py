@@ -1,0 +1,132 @@
+"""A local model's life: fetched, loaded and warmed in the background, then asked like any other."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent.core.errors import SaysoError
+from agent.core.events import ModelReplied
+from agent.core.request import ModelRequest
+from agent.models.local.weights import Weights
+from agent.models.reply import Draft, ModelFailure
+
+if TYPE_CHECKING:
+    from agent.models.local.chat import LocalChatModel
+
+MOST_THREADS = 8
+SLOWEST_PROMPT_SECONDS = 600
+
+
+class LocalModel:
+    def __init__(self, weights: Weights, on_change: Callable[[], None] = lambda: None) -> None:
+        self.weights = weights
+        self.activity = ""
+        self.progress: float | None = None
+        self.problem = ""
+        self._on_change = on_change
+        self._lock = threading.Lock()
+        self._loader: threading.Thread | None = None
+        self._process: subprocess.Popen[str] | None = None
+        self._chat: LocalChatModel | None = None
+        self._warmed: object = None
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._chat and self._process and self._process.poll() is None)
+
+    def start(self) -> None:
+        """Begin to fetch and load, unless that is done or under way."""
+        with self._lock:
+            if not self.ready and not (self._loader and self._loader.is_alive()):
+                self._chat, self._warmed, self.problem = None, None, ""
+                self._report("Starting the local model", None)
+                self._loader = threading.Thread(target=self._load, daemon=True, name="local model")
+                self._loader.start()
+
+    def chat_model(self, draft: Draft | None = None) -> "LocalChatModel":
+        """The LangChain chat model, once it has loaded."""
+        draft = draft or Draft()
+        self.start()
+        while self._loader and self._loader.is_alive():
+            if draft.stopped.is_set():
+                raise ModelFailure("Stopped.", "stopped")
+            draft.report(self.activity)
+            self._loader.join(0.25)
+        draft.report("")
+        if self._chat is None:
+            raise ModelFailure(self.problem)
+        return self._chat
+
+    def reply(self, request: ModelRequest, draft: Draft) -> ModelReplied:
+        from agent.models.local.chat import ask
+
+        return ask(self.chat_model(draft), request, draft)
+
+    def warm(self, request: ModelRequest) -> None:
+        """Read the long, fixed start of the prompt while the person types."""
+        key = (request.settings.system_prompt, [tool.digest for tool in request.tools])
+
+        def read_ahead() -> None:
+            from agent.models.local.chat import warm
+
+            with suppress(SaysoError):
+                warm(self.chat_model(), request)
+
+        if key != self._warmed and (self.weights.path.exists() or self.activity):
+            self.start()
+            self._warmed = key
+            threading.Thread(target=read_ahead, daemon=True).start()
+
+    def close(self) -> None:
+        if self._process:
+            with self._process:
+                self._process.kill()
+
+    def _report(self, activity: str, progress: float | None) -> None:
+        self.activity, self.progress = activity, progress
+        self._on_change()
+
+    def _load(self) -> None:
+        try:
+            path = self.weights.fetch(self._report)
+            self._report("Loading the local model", None)
+            self._chat = self._serve(path)
+        except (SaysoError, OSError) as error:
+            self.problem = str(error)
+        self._report("", None)
+
+    def _serve(self, path: Path) -> "LocalChatModel":
+        key = secrets.token_urlsafe()
+        order = {"path": str(path), "key": key, "threads": min(os.cpu_count() or 1, MOST_THREADS)}
+        with tempfile.TemporaryFile() as log:
+            self._process = process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("serve.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+            assert process.stdin and process.stdout
+            print(json.dumps(order), file=process.stdin, flush=True)
+            from agent.models.local.chat import LocalChatModel
+            from agent.models.wire import connect
+
+            for line in process.stdout:
+                if line.startswith("listening "):
+                    address = f"{line.split()[1]}/v1"
+                    server = connect(address, key, self.weights.title, SLOWEST_PROMPT_SECONDS)
+                    return LocalChatModel(server=server)
+            log.seek(0)
+            last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise SaysoError(
+            f"{path.name} could not be loaded ({last_words}). Check that it is a chat model in "
+            "GGUF form, that there is enough free memory, and on Linux that libgomp is installed."
+        )

@@ -1,0 +1,172 @@
+"""What a small model is asked. Choosing calls and wording an answer are separate, short jobs."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from agent.core.jsontext import Json
+
+MOST_CALLS = 8
+LONGEST_HINT = 100
+CHOOSE = (
+    "You pick the function calls that a request needs, and reply with them as a JSON list. "
+    "Use the request's own values, and make one call for each thing that is asked. "
+    "Reply [] when no function does what is asked, and for small talk, writing and general knowledge."
+)
+ANSWER = "Answer the question in one or two sentences, using the results only. Use every result."
+CHAT = "You are a friendly assistant. Keep your answers short."
+
+# The examples bring tools of their own and come first, so that they stay cached whatever is bound.
+HOME_TOOLS = (
+    "find_book(title: string): Find a book in the library.\n"
+    "set_lamp(room: string, level: integer, colour?: string): Set a lamp's brightness."
+)
+TANK_TOOL = "tank_volume(radius: number, depth: number): Work out the volume of a round tank."
+EXAMPLES: tuple[tuple[str, str, list[tuple[str, Json]]], ...] = (
+    (HOME_TOOLS, "Hello there!", []),
+    ("", "Do you have Emma?", [("find_book", {"title": "Emma"})]),
+    ("", "What is a volcano?", []),
+    (
+        "",
+        "Dim the hall lamp to 20 and find Dracula",
+        [("set_lamp", {"room": "hall", "level": 20}), ("find_book", {"title": "Dracula"})],
+    ),
+    ("", "Write a short poem about lamps", []),
+    (TANK_TOOL, "What is the area of a square with sides of 4 m?", []),
+    (
+        TANK_TOOL,
+        "How much do round tanks of radius 2 and 5 hold, if both are 3 deep?",
+        [("tank_volume", {"radius": 2, "depth": 3}), ("tank_volume", {"radius": 5, "depth": 3})],
+    ),
+    (TANK_TOOL, "Who invented the water tank?", []),
+)
+
+
+class Done(NamedTuple):
+    """A call of this turn, and what came of it."""
+
+    name: str
+    arguments: Json
+    result: str | None
+
+    def __str__(self) -> str:
+        given = ", ".join(f"{key}={_dumps(value)}" for key, value in self.arguments.items())
+        return f"{self.name}({given})"
+
+
+class Exchange(NamedTuple):
+    question: str
+    done: list[Done]
+    answer: str
+
+
+def choosing(system: str, functions: Sequence[Json], history: Sequence[Exchange]) -> list[Json]:
+    messages = [_say("system", f"{CHOOSE}\n\n{system}".strip())]
+    for listing, question, calls in EXAMPLES:
+        messages += [_request(listing, question), _calls(calls)]
+    listing = "\n".join(map(_signature, functions))
+    *earlier, current = history[-3:]
+    for exchange in earlier:
+        calls = [(call.name, call.arguments) for call in exchange.done]
+        messages += [_request(listing, exchange.question), _calls(calls)]
+        listing = ""
+    known = [call for exchange in history[-2:] for call in exchange.done if call.result]
+    facts = f"{_results(known, 500)}\n" if known else ""
+    return [*messages, _request(listing, current.question, facts)]
+
+
+def answering(system: str, current: Exchange) -> list[Json]:
+    question = f"{_results(current.done)}\n\nQuestion: {current.question}"
+    return [_say("system", f"{ANSWER}\n\n{system}".strip()), _say("user", question)]
+
+
+def chatting(system: str, history: Sequence[Exchange]) -> list[Json]:
+    messages = [_say("system", system or CHAT)]
+    for exchange in history:
+        messages.append(_say("user", exchange.question))
+        if exchange.answer:
+            messages.append(_say("assistant", exchange.answer))
+    return messages
+
+
+def calls_schema(functions: Sequence[Json], at_least: int, at_most: int) -> Json:
+    """The reply's grammar, which is what makes every tool_choice hold."""
+    options = [
+        {
+            "type": "object",
+            "properties": {
+                "name": {"const": function["name"]},
+                "arguments": _shape({"properties": {}, **function.get("parameters", {})}),
+            },
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for function in functions
+    ]
+    return {"type": "array", "minItems": at_least, "maxItems": at_most, "items": {"anyOf": options}}
+
+
+def _shape(schema: Any) -> Json:
+    """Keep the keywords that llama.cpp can always turn into a grammar. The gate checks the rest."""
+    if not isinstance(schema, dict):
+        return {}
+    shape = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        shape = {"anyOf": [_shape(option) for option in options]}
+    if "items" in schema:
+        shape["items"] = _shape(schema["items"])
+    if "properties" in schema:
+        properties = {name: _shape(child) for name, child in schema["properties"].items()}
+        required = [name for name in schema.get("required", []) if name in properties]
+        shape |= {"type": "object", "properties": properties, "required": required}
+        shape["additionalProperties"] = False
+    return shape
+
+
+def _request(listing: str, question: str, facts: str = "") -> Json:
+    functions = f"Functions:\n{listing}\n\n" if listing else ""
+    return _say("user", f"{functions}{facts}Request: {question}")
+
+
+def _signature(function: Json) -> str:
+    parameters = function.get("parameters", {})
+    properties = {n: s if isinstance(s, dict) else {} for n, s in parameters.get("properties", {}).items()}
+    listed = ", ".join(
+        f"{name}{'' if name in parameters.get('required', []) else '?'}: {_type(schema)}"
+        for name, schema in properties.items()
+    )
+    hints = "".join(
+        f"\n  {name}: {_one_line(schema['description'])[:LONGEST_HINT]}"
+        for name, schema in properties.items()
+        if schema.get("description")
+    )
+    return f"{function['name']}({listed}): {_one_line(function.get('description', ''))}{hints}"
+
+
+def _type(schema: Json) -> str:
+    if "enum" in schema:
+        return "|".join(map(_dumps, schema["enum"][:12]))
+    options = [each for each in schema.get("anyOf", []) if isinstance(each, dict)]
+    kinds = [str(schema["type"])] if "type" in schema else [_type(each) for each in options]
+    return "number" if "number" in kinds else next(iter(kinds), "any")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _results(done: Sequence[Done], limit: int = 1500) -> str:
+    return "Results:\n" + "\n".join(f"{call} = {(call.result or '')[:limit]}" for call in done)
+
+
+def _calls(calls: Sequence[tuple[str, Json]]) -> Json:
+    return _say("assistant", _dumps([{"name": name, "arguments": args} for name, args in calls]))
+
+
+def _say(role: str, content: str) -> Json:
+    # llama.cpp reads "<|im_end|>" in a message as the real end of that message.
+    return {"role": role, "content": content.replace("<|", "< |")}
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,188 @@
+"""Reading a streamed reply. LangChain's own sum of chunks repairs cut arguments, so we keep the text."""
+
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from agent.core import limits
+from agent.core.errors import InvalidArguments, SaysoError
+from agent.core.events import FailureCause, ModelReplied
+from agent.core.jsontext import Json, parse_arguments, to_text
+from agent.core.request import ModelRequest, new_id
+from agent.core.values import Proposal, Usage
+
+
+class ModelFailure(SaysoError):
+    def __init__(self, message: str, cause: FailureCause = "error") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+@dataclass
+class Draft:
+    """A reply as it streams: overwritten in memory, never an event."""
+
+    on_change: Callable[[], None] = lambda: None
+    text: str = ""
+    reasoning: str = ""
+    activity: str = ""
+    """What is going on while there is no text, such as a wait before a retry."""
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, activity: str) -> None:
+        self.activity = activity
+        self.on_change()
+
+
+class Model(Protocol):
+    def reply(self, request: ModelRequest, draft: Draft) -> ModelReplied:
+        """Raises ModelFailure."""
+
+
+@dataclass
+class _PartialCall:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    extras: Json = field(default_factory=dict)
+
+    @property
+    def whole(self) -> bool:
+        if not self.arguments.rstrip().endswith("}"):
+            return False
+        try:
+            parse_arguments(self.arguments)
+        except InvalidArguments:
+            return False
+        return True
+
+
+class ReplyReader:
+    """Adds up Chat Completions chunks."""
+
+    def __init__(self, draft: Draft, sends_back: Collection[str] = ()) -> None:
+        self._draft = draft
+        self._sends_back = sends_back
+        self._calls: list[_PartialCall] = []
+        self._details: list[Json] = []
+        self._size = 0
+        self._finish = ""
+        self._usage: Usage | None = None
+        draft.text = draft.reasoning = ""
+
+    def feed(self, chunk: Json) -> None:
+        if self._draft.stopped.is_set():
+            raise ModelFailure("Stopped.", "stopped")
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self._usage = Usage(
+                input=usage.get("prompt_tokens") or 0, output=usage.get("completion_tokens") or 0
+            )
+        for choice in (chunk.get("choices") or [])[:1]:
+            self._finish = choice.get("finish_reason") or self._finish
+            self._read_delta(choice.get("delta") or {})
+        if self._size > limits.REPLY_CHARS:
+            raise ModelFailure(
+                f"The reply passed {limits.REPLY_CHARS:,} characters and was dropped. "
+                "Ask for less, or set a token limit."
+            )
+
+    def finish(self, **fields: Any) -> ModelReplied:
+        ends_in_arguments = self._calls and self._calls[-1].arguments and not self._calls[-1].whole
+        if self._finish == "error" or not (self._finish or ends_in_arguments):
+            raise ModelFailure("The reply was cut off before it finished. Retry to ask again.")
+        if not self._calls and not self._draft.text.strip():
+            raise ModelFailure(_EMPTY.get(self._finish, "The model sent an empty reply. Retry."))
+        echoed = {"reasoning_content": self._draft.reasoning, "reasoning_details": self._details}
+        extras = {key: echoed[key] for key in self._sends_back if echoed[key]}
+        return ModelReplied(
+            text=self._draft.text,
+            reasoning=self._draft.reasoning,
+            calls=tuple(self._proposal(call) for call in self._calls),
+            finish=self._finish,
+            usage=self._usage,
+            **{"extras": extras, **fields},
+        )
+
+    def _proposal(self, call: _PartialCall) -> Proposal:
+        interrupted = self._finish in _EMPTY and call is self._calls[-1]
+        return Proposal(
+            id=new_id(),
+            name=call.name[:200],
+            arguments=call.arguments[: limits.ARGUMENT_CHARS + 1],
+            provider_id=call.id[:200],
+            extras=call.extras,
+            cut=interrupted and not call.arguments.strip(),
+        )
+
+    def _read_delta(self, delta: Json) -> None:
+        text = _text(delta.get("content")) + (delta.get("refusal") or "")
+        reasoning = _text(delta.get("reasoning_content") or delta.get("reasoning"))
+        if text or reasoning:
+            self._size += len(text) + len(reasoning)
+            self._draft.text += text
+            self._draft.reasoning += reasoning
+            self._draft.on_change()
+        for detail in delta.get("reasoning_details") or []:
+            self._read_detail(detail)
+        if legacy := delta.get("function_call"):
+            self._read_call({"function": legacy})
+        for piece in delta.get("tool_calls") or []:
+            self._read_call(piece)
+
+    def _read_detail(self, detail: Json) -> None:
+        """OpenRouter streams a reasoning block in pieces, and checks its signature on the whole."""
+        self._size += len(str(detail.get("text") or detail.get("data") or "")) + 1
+        last = self._details[-1] if self._details else {}
+        same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if same_block and detail.get("type") == "reasoning.text":
+            joined = (last.get("text") or "") + (detail.get("text") or "")
+            last |= {key: value for key, value in detail.items() if value} | {"text": joined}
+        else:
+            self._details.append(dict(detail))
+
+    def _read_call(self, piece: Json) -> None:
+        function = piece.get("function") or {}
+        name, arguments = function.get("name") or "", function.get("arguments")
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else to_text(arguments)
+        call = self._call_for(piece.get("index"), piece.get("id") or "", name, arguments)
+        call.id = call.id or piece.get("id") or ""
+        if name != call.name:  # some servers repeat the name in every piece
+            call.name += name
+        call.arguments += arguments
+        self._size += len(name) + len(arguments)
+        if extra := piece.get("extra_content"):
+            call.extras["extra_content"] = extra
+
+    def _call_for(self, index: int | None, id_: str, name: str, arguments: str) -> _PartialCall:
+        """The call that a piece continues, or a new one. Indexes and ids may be absent or reused."""
+        same_index = [call for call in self._calls if index is None or call.index == index]
+        same_id = [call for call in same_index if id_ and call.id == id_]
+        if candidates := same_id or same_index:
+            call = candidates[-1]
+            other_id = id_ and call.id and id_ != call.id
+            other_name = name != call.name and (call.arguments or (id_ and call.name))
+            begins_again = arguments.lstrip().startswith("{") and call.whole
+            if not (name and call.name and (other_id or other_name or begins_again)):
+                return call
+        if len(self._calls) >= limits.CALLS_IN_REPLY:
+            raise ModelFailure(
+                f"The reply held more than {limits.CALLS_IN_REPLY} calls, so none was accepted. "
+                "Ask for less at a time."
+            )
+        self._calls.append(_PartialCall(index))
+        return self._calls[-1]
+
+
+_EMPTY = {
+    "length": "The model reached its token limit before it answered. Raise the limit, and retry.",
+    "content_filter": "The provider's content filter blocked the reply. Reword the message.",
+}
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(block.get("text") or "" for block in content)
+    return content if isinstance(content, str) else ""
