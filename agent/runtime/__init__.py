@@ -1,0 +1,1 @@
+"""The runner: workers, leases and recovery."""

@@ -1,0 +1,61 @@
+"""The background round: hear of other processes' writes, and take over what they left."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+
+from agent.core.errors import SaysoError
+from agent.runtime.runner import Runner
+from agent.runtime.signals import ANY_CONVERSATION
+from agent.store.database import StoreError
+from agent.store.directory import Directory
+
+ROUND_SECONDS = 0.4
+logger = logging.getLogger("sayso")
+
+
+@dataclass
+class Caretaker:
+    runner: Runner
+    directory: Directory
+    serving: bool
+    """A server cares for every conversation; a script, only for those that it watches."""
+    _heads: dict[str, str | None] = field(default_factory=dict)
+
+    def start(self) -> threading.Thread:
+        thread = threading.Thread(target=self._run, daemon=True, name="caretaker")
+        thread.start()
+        return thread
+
+    def _run(self) -> None:
+        while not self.runner.closed.wait(ROUND_SECONDS):
+            try:
+                self.runner.presence.beat()
+                self._round()
+            except StoreError:
+                self.runner.presence.forget_silences()
+            except Exception:
+                logger.exception("The caretaker's round failed")
+
+    def _round(self) -> None:
+        watched, now = self.runner.signals.topics(), time.time()
+        needy = self.directory.in_need_of_care(now) if self.serving or watched else []
+        for conversation in {*self.runner.busy(), *(c for c in needy if self.serving or c in watched)}:
+            lock = self.runner.ledger.lock(conversation)
+            if lock.acquire(blocking=False):  # whoever holds it is alive, and at work on it
+                try:
+                    self.runner.recover(conversation, now)
+                except SaysoError:
+                    continue  # its page says why, and the others must not wait for it
+                finally:
+                    lock.release()
+        if watched:
+            self._announce(watched)
+
+    def _announce(self, watched: list[str]) -> None:
+        stored = self.directory.heads(watched)
+        if ANY_CONVERSATION in watched:
+            stored[ANY_CONVERSATION] = self.directory.last_change()
+        before, self._heads = self._heads, {topic: stored.get(topic) for topic in watched}
+        self.runner.signals.notify(*(t for t in watched if before.get(t) != self._heads[t]))

@@ -1,0 +1,157 @@
+"""A tour's stage. Replies and results are looked up in a recording, so nothing real is touched."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from agent.core import events as ev
+from agent.core.jsontext import Json, digest
+from agent.core.request import ModelRequest, new_id
+from agent.core.state import Call, Round, State, Turn
+from agent.core.values import Settings, ToolSpec
+from agent.models.reply import Draft, Model, ModelFailure
+from agent.runtime.rulebook import Rules
+from agent.runtime.stage import Casting
+from agent.tools.arguments import with_defaults
+from agent.tools.tool import Invocation, Output, Tool
+from agent.views.bundle import Bundle, TourInfo
+
+OFF_PATH = "You have left the recorded path, so the recording has no reply for this."
+NOT_RECORDED = "This tour has no recorded result for these arguments, and a tour runs nothing."
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A message that the recording goes on with."""
+
+    text: str
+    settings: Settings
+
+
+class Recording:
+    def __init__(self, bundle: Bundle) -> None:
+        self.info = bundle.tour or TourInfo(title="Tour")
+        self._specs: dict[str, ToolSpec] = {}
+        self._cues: dict[str, dict[tuple[str, str], Cue]] = {}
+        self._replies: dict[str, ev.ModelReplied] = {}
+        self._cards: dict[str, ev.CallPrepared] = {}
+        self._results: dict[str, Output] = {}
+        self._model = ""
+        for conversation in bundle.conversations:
+            for place, turn, round_ in _walk(conversation.state):
+                self._learn(place, turn, round_)
+
+    @property
+    def label(self) -> str:
+        scripted = self.info.voice == "scripted"
+        return "Scripted replies" if scripted else f"Recorded replies from {self._model}"
+
+    def cues(self, state: State) -> list[Cue]:
+        return list(self._cues.get(_last(state).after, {}).values())
+
+    def bound(self, settings: Settings) -> Sequence[ToolSpec]:
+        names = self._specs if settings.tools is None else settings.tools
+        return [self._specs[name] for name in names if name in self._specs]
+
+    def tool(self, state: State, name: str) -> Tool | None:
+        if name not in self._specs:
+            return None
+        spec, place = self._specs[name], _last(state).round
+
+        def card(arguments: Json) -> ev.CallPrepared | None:
+            return self._cards.get(digest([place, name, arguments]))
+
+        def finalise(given: Json) -> Json:
+            found = card(given)
+            return found.arguments if found else with_defaults(spec.parameters, given)
+
+        return Tool(
+            spec,
+            run=partial(self._result, place, name),
+            finalise=finalise,
+            preview=lambda arguments: found.preview if (found := card(arguments)) else None,
+        )
+
+    def secret(self, variable: str) -> str:
+        return "not needed in a tour"
+
+    def rules(self) -> Rules:
+        return Rules()
+
+    def casting(self, settings: Settings) -> Casting:
+        return Casting(self._model if self.info.voice == "recorded" else "script")
+
+    def model(self, state: State, name: str, owner: str) -> Model:
+        return _Playback(self._replies.get(_last(state).round), self.info)
+
+    def _result(self, place: str, name: str, invocation: Invocation) -> Output:
+        missing = Output(NOT_RECORDED, ok=False, recorded=True)
+        return self._results.get(digest([place, name, invocation.arguments]), missing)
+
+    def _learn(self, place: "_Place", turn: Turn, round_: Round) -> None:
+        if not (round_.reply and round_.request):
+            return
+        self._model = self._model or round_.request.event.model
+        self._specs |= {spec.name: spec for spec in round_.tools}
+        self._replies.setdefault(place.round, round_.reply.event)
+        tools = tuple(spec.name for spec in round_.tools)
+        settings = round_.settings.model_copy(
+            update={"model": "", "tools": tools, "tool_choice": round_.tool_choice}
+        )
+        if round_ is next(each for each in turn.rounds if each.reply):
+            cue = Cue(turn.opener.event.text, settings)
+            self._cues.setdefault(place.turn, {}).setdefault((cue.text, round_.tool_choice), cue)
+        for call in round_.calls:
+            for card in (record.event for record in call.cards):
+                injected = {name: card.arguments[name] for name in card.injected}
+                for arguments in (card.given | injected, card.arguments):
+                    self._cards.setdefault(digest([place.round, call.name, arguments]), card)
+            if call.result and (text := call.output) is not None:
+                result = call.result.event
+                output = Output(text, result.ok, result.images, recorded=True)
+                self._results.setdefault(digest([place.round, call.name, call.arguments]), output)
+
+
+@dataclass(frozen=True)
+class _Playback:
+    recorded: ev.ModelReplied | None
+    info: TourInfo
+
+    def reply(self, request: ModelRequest, draft: Draft) -> ev.ModelReplied:
+        if self.recorded is None:
+            raise ModelFailure(OFF_PATH, "off_path")
+        calls = tuple(call.model_copy(update={"id": new_id()}) for call in self.recorded.calls)
+        voice = self.info.voice if self.recorded.voice == "model" else self.recorded.voice
+        return self.recorded.model_copy(update={"calls": calls, "voice": voice})
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Digests of the way here: what was typed, under which mode, and how each call ended."""
+
+    turn: str = ""
+    round: str = ""
+    after: str = ""
+
+
+def _walk(state: State) -> Iterator[tuple[_Place, Turn, Round]]:
+    place = _Place()
+    for turn in state.turns:
+        words = " ".join(turn.opener.event.text.casefold().split())
+        if not any(round_.reply or round_.streaming for round_ in turn.rounds):
+            continue  # a turn off the path, which the tour can recover from
+        place = replace(place, turn=place.after, after=digest([place.after, words]))
+        for round_ in (each for each in turn.rounds if not each.failure):
+            here = digest([place.after, round_.tool_choice])
+            place = replace(place, round=here, after=digest([here, list(map(_ending, round_.calls))]))
+            yield place, turn, round_
+
+
+def _last(state: State) -> _Place:
+    places = [place for place, _, _ in _walk(state)]
+    return places[-1] if places else _Place()
+
+
+def _ending(call: Call) -> list[object]:
+    status = "rejected" if call.status == "denied" else call.status
+    return [call.name, call.arguments, status, call.output if status == "answered" else None]

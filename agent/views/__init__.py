@@ -1,0 +1,1 @@
+"""Projections of a conversation: messages, timeline, exports."""
