@@ -1,0 +1,165 @@
+"""Reading cases from JSON Lines and CSV. A bad row is named, and the others are kept."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent.core import limits
+from agent.core.errors import SaysoError
+from agent.core.jsontext import Json, parse_value, to_text
+from agent.lab import bfcl
+from agent.lab.cases import Case
+from agent.tools.arguments import check_schema
+
+MOST_CASES = 100_000
+HEADER_SEARCH_LINES = 20
+NO_TOOL = ("", "none", "no tool", "-")
+COLUMNS = {"expected_tool": "tool", "expected_arguments": "arguments", "args": "arguments"}
+ROW_ERRORS = (SaysoError, ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+
+@dataclass
+class Suite:
+    cases: list[Case] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def read_suite(text: str, name: str, answers_text: str | None = None) -> Suite:
+    suite, seen = Suite(), set()
+    answers = None if answers_text is None else _answers(answers_text, suite.problems)
+    is_table = not name.lower().endswith((".jsonl", ".json", ".ndjson")) and text.lstrip()[:1] != "{"
+    for line, row in _table_rows(text, name) if is_table else _lines(text, name):
+        try:
+            case = _case(_from_cells(row) if is_table else _object(row), f"line {line}", answers)
+            if case.id in seen:
+                raise ValueError(f"the id {case.id} is used twice")
+        except ROW_ERRORS as error:
+            suite.problems.append(f"{name}, line {line}: {_complaint(error)}")
+        else:
+            seen.add(case.id)
+            suite.cases.append(case)
+        if len(suite.cases) + len(suite.problems) > MOST_CASES:
+            raise SaysoError(f"{name} has more than {MOST_CASES:,} rows. Split it.")
+    if not suite.cases:
+        raise SaysoError(f"{name} holds no usable case. {' '.join(suite.problems[:3])}".strip())
+    return suite
+
+
+def write_suite(cases: list[Case]) -> str:
+    return "".join(to_text(case.model_dump(mode="json", exclude_defaults=True)) + "\n" for case in cases)
+
+
+def _lines(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    if text.lstrip()[:1] == "[":
+        raise SaysoError(f"{name} is one JSON array. Write one case a line, without the brackets.")
+    return ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _object(line: str) -> Json:
+    row = parse_value(line)
+    if not isinstance(row, dict):
+        raise ValueError("a line must be one JSON object")
+    return row
+
+
+def _answers(text: str, problems: list[str]) -> dict[str, Any]:
+    answers = {}
+    for number, line in _lines(text, "The answers file"):
+        try:
+            row = json.loads(line)
+            answers[row["id"]] = row["ground_truth"]
+        except ROW_ERRORS as error:
+            problems.append(f"The answers file, line {number}: {_complaint(error)}")
+    return answers
+
+
+def _table_rows(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """The header is the first line with a `prompt` and a `tool` cell; it shows the separator too."""
+    csv.field_size_limit(limits.FILE_BYTES)
+    lines = io.StringIO(text).readlines()
+    for skipped, line in enumerate(lines[:HEADER_SEARCH_LINES]):
+        for separator in ",;\t|":
+            header = [_column(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
+            if {"prompt", "tool"} <= set(header):
+                return _cells(lines, skipped + 1, separator, header)
+    raise SaysoError(f"{name} has no header with the columns prompt and tool. Add one.")
+
+
+def _cells(lines: list[str], start: int, separator: str, header: list[str]) -> Iterator[tuple[int, Any]]:
+    while start < len(lines):
+        rest = (lines[index] for index in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        done = 0
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells) and list(map(_column, cells)) != header:
+                    yield start + done + 1, (header, [cell.strip() for cell in cells])
+                done = reader.line_num
+            return
+        except csv.Error:  # an open quote would swallow every row below it
+            start += done + 1
+            yield start, (header, None)
+
+
+def _column(cell: str) -> str:
+    name = re.sub(r"[\s-]+", "_", cell.strip().strip('"').casefold())
+    return COLUMNS.get(name, name)
+
+
+def _from_cells(row: tuple[list[str], list[str] | None]) -> Json:
+    header, cells = row
+    if cells is None:
+        raise ValueError("a quote is not closed, or stands inside a cell without being doubled")
+    named = [name for name in header if name in ("id", "prompt", "tool", "arguments")]
+    if len(set(named)) < len(named):
+        raise ValueError("the header names a column twice")
+    if any(cells[len(header) :]):
+        raise ValueError("it has more cells than the header. Put quotes around text with separators")
+    if len(cells) <= header.index("tool"):
+        raise ValueError("it has no tool cell. Write none there if no call is expected")
+    cell = dict(zip(header, cells, strict=False))
+    arguments = _object(cell["arguments"]) if cell.get("arguments") else None
+    no_tool = cell["tool"].casefold() in NO_TOOL
+    if no_tool and arguments:
+        raise ValueError("it has arguments, and no tool")
+    expected = [] if no_tool else [{"name": cell["tool"], "arguments": arguments}]
+    identity = {"id": cell["id"]} if cell.get("id") else {}
+    return {**identity, "prompt": cell.get("prompt", ""), "expected": expected}
+
+
+def _case(row: Json, fallback_id: str, answers: dict[str, Any] | None) -> Case:
+    if bfcl.is_bfcl(row):
+        case = bfcl.to_case(row, answers)
+    else:
+        fields = {key.strip().casefold(): value for key, value in row.items()}
+        fields["id"] = str(fields.get("id", fallback_id))
+        if "prompt" in fields:
+            prompt = {"role": "user", "content": fields.pop("prompt")}
+            fields["messages"] = [*fields.get("messages", []), prompt]
+        if fields.get("tools"):
+            functions = [each.get("function", each) for each in fields["tools"]]
+            fields["tools"] = [f if "source" in f else bfcl.to_spec(f) for f in functions]
+        case = Case.model_validate({"messages": [], **fields})
+    if not case.prompt.strip() or not all(isinstance(m.get("content"), str | None) for m in case.messages):
+        raise ValueError("it has no prompt")
+    if not case.is_scored:
+        raise ValueError('it expects nothing. Add "expected": [] if no call is right')
+    for tool in case.tools or ():
+        check_schema(tool.parameters)
+    return case
+
+
+def _complaint(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].replace('tuple', 'list')}."
+    if isinstance(error, KeyError):
+        return f"it has no {error}."
+    text = str(error).replace("The arguments are not", "it is not").replace("The arguments", "it")
+    return text.rstrip(".") + "."

@@ -1,0 +1,133 @@
+"""Going another way from a settled point. A branch carries history, and never an approval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent.core import commands
+from agent.core import events as ev
+from agent.core.errors import SaysoError
+from agent.core.request import new_id
+from agent.core.state import State, Turn
+from agent.service.chat import Chat
+from agent.store.directory import Header
+from agent.store.event_log import Origin
+
+MOST_BRANCHES = 500
+COPIED = "This reply is a copy from the parent branch. The model was not asked again."
+
+
+@dataclass(frozen=True)
+class Branches:
+    chat: Chat
+
+    def family(self) -> list[Header]:
+        """The original first, then its branches."""
+        caller = self.chat.caller
+        caller.reader_of(self.chat.id)
+        header = caller.engine.directory.header(self.chat.id)
+        if header is None:
+            return []
+        reader = None if caller.person.role == "admin" else caller.person.name
+        found = caller.engine.directory.listing(reader, limit=MOST_BRANCHES, family=header.family)
+        return sorted(found or [header], key=lambda each: (bool(each.branch), each.branch, each.id))
+
+    def resend(self, turn_number: int, text: str | None = None, **settings: Any) -> Chat:
+        """Send a turn's message again: as it was, edited, or under other settings."""
+        parent = self.chat.state()
+        turn = _turn(parent, turn_number)
+        original = turn.opener.event.text
+        message = original if text is None else text.replace("\r\n", "\n")
+        before = turn.rounds[0].settings.model_dump() if turn.rounds else {}
+        changed = [name for name, value in settings.items() if before.get(name) != value]
+        what = [*(["message"] if message != original else []), *changed]
+        label = f"changed {', '.join(what)}" if what else "regenerated"
+        return self._fork(
+            parent,
+            turn.opener.seq - 1,
+            f"Turn {turn_number}: {label}",
+            lambda branch, state, by: branch.sending(state, by, message, settings),
+        )
+
+    def what_if_rejected(self, call_id: str) -> Chat:
+        """Replay the reply that proposed this call, and reject it. Its siblings ask again."""
+        parent = self.chat.state()
+        turn, round_, call = parent.locate(call_id)
+        if not (call.cards and round_.request and round_.reply):
+            raise SaysoError("Only a call that a model proposed, and that got a card, can be replayed.")
+        request, reply = round_.request, round_.reply.event
+        ids = {each.id: new_id() for each in reply.calls}
+        calls = tuple(each.model_copy(update={"id": ids[each.id]}) for each in reply.calls)
+        card = call.cards[0].event.model_copy(update={"call": ids[call_id]})
+
+        def replay(branch: Chat, state: State, by: str) -> list[ev.Event]:
+            return [
+                request.event,
+                reply.model_copy(update={"calls": calls, "notes": (COPIED,)}),
+                card,
+                ev.CallDecided(call=card.call, decision="rejected", digest=card.digest, by=by),
+            ]
+
+        return self._fork(parent, request.seq - 1, f"Turn {turn.number}: rejected {call.name}", replay)
+
+    def go_live(self) -> Chat:
+        """Leave a tour, and go on from here with a real model and real tools."""
+        parent = self.chat.state()
+        if not parent.tour:
+            raise SaysoError("This conversation is live already.")
+        engine = self.chat.caller.engine
+        engine.connections.check_ready(engine.connections.resolve(""))
+        unanswered = parent.turn is not None and parent.turn.answer is None
+        settled = parent.round.request if parent.round and parent.open_calls else None
+
+        def take_over(branch: Chat, state: State, by: str) -> list[ev.Event]:
+            real = engine.registry.tools()
+            kept = tuple(spec.name for spec in state.bound if spec.name in real) or None
+            settings = {"model": "", "tools": kept, "tool_choice": "auto"}
+            return [*branch.reconfigured(state, by, settings), *([ev.Resumed(by=by)] * unanswered)]
+
+        upto = settled.seq - 1 if settled else parent.seq
+        return self._fork(parent, upto, "Live, after the tour", take_over, leaves_tour=True)
+
+    def _fork(
+        self,
+        parent: State,
+        upto: int,
+        label: str,
+        then: Callable[[Chat, State, str], Sequence[ev.Event]],
+        leaves_tour: bool = False,
+    ) -> Chat:
+        caller = self.chat.caller
+        by = caller.author_of(self.chat.id).name
+        header = caller.engine.directory.header(self.chat.id)
+        inherited = parent.fork.event.ran if parent.fork else ()
+        ran = tuple(sorted(frozenset(inherited).union(*(turn.started for turn in parent.turns))))
+        forked = ev.Forked(
+            parent=self.chat.id,
+            label=label,
+            by=by,
+            ran=ran,
+            leaves_tour=leaves_tour or not parent.tour,
+        )
+        branch = Chat(caller, new_id(12))
+        caller.engine.runner.submit(
+            branch.id,
+            lambda state: then(branch, state, by),
+            Origin(by, header.family if header else ""),
+            prefix=self.chat.rows()[:upto],
+            opening=lambda state: [*_marks(parent, state, by), forked],
+        )
+        return branch
+
+
+def _marks(parent: State, copied: State, by: str) -> list[ev.Event]:
+    """What must hold of a branch, wherever it leaves its parent's log."""
+    still_open = copied.open_calls or (copied.round and copied.round.streaming)
+    closing = commands.interrupt(copied, "A branch began here.", by) if still_open else []
+    return [*closing, *([ev.Imported()] if parent.imported and not copied.imported else [])]
+
+
+def _turn(state: State, number: int) -> Turn:
+    if not 1 <= number <= len(state.turns) or not state.turns[number - 1].by_model:
+        raise SaysoError(f"Turn {number} has no message to send again.")
+    return state.turns[number - 1]

@@ -1,0 +1,92 @@
+"""Who is asking, and whether they may. Every command and query checks here."""
+
+import getpass
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from agent.core.errors import Forbidden
+from agent.core.people import Person, Role
+from agent.runtime.connections import EVERYONE
+from agent.runtime.engine import Engine
+from agent.store.directory import Header
+
+NOT_YOURS = "This conversation is not shared with you. Ask its owner to share it."
+
+
+@cache
+def operator() -> Person:
+    """Whoever runs the program on this machine. They hold its files, so they hold every right."""
+    try:
+        return Person(getpass.getuser(), "admin")
+    except (KeyError, OSError):  # a container's user may have no name
+        return Person("operator", "admin")
+
+
+@dataclass(frozen=True)
+class Caller:
+    engine: Engine
+    identify: Callable[[], Person] | None = None
+    """Asked afresh each time, so that a revoked link stops at once. None for the operator."""
+
+    @property
+    def person(self) -> Person:
+        return self.identify() if self.identify else operator()
+
+    @property
+    def alone(self) -> bool:
+        return self.identify is None
+
+    @property
+    def key_holder(self) -> str:
+        return EVERYONE if self.alone else self.person.name
+
+    def require(self, role: Role, action: str) -> Person:
+        person = self.person
+        if not person.is_at_least(role):
+            raise Forbidden(f"As a {person.role} you cannot {action}. Ask an admin.")
+        return person
+
+    def reader_of(self, conversation: str) -> Person:
+        person, header = self._look_up(conversation)
+        if header is None or header.owner == person.name or person.role == "admin":
+            return person
+        if person.name in self.engine.directory.shared_with(conversation):
+            return person
+        if person.role == "approver" and self._is_party_to(conversation, person):
+            return person
+        raise Forbidden(NOT_YOURS)
+
+    def author_of(self, conversation: str) -> Person:
+        """Only its owner speaks in a conversation, since their key may be paying for it."""
+        person, header = self._look_up(conversation)
+        if not person.is_at_least("member"):
+            raise Forbidden("As a viewer you can watch, and not chat. Ask an admin for more.")
+        if header and header.owner != person.name:
+            raise Forbidden("Only its owner can go on with this conversation. Start your own.")
+        return person
+
+    def decider_of(self, conversation: str) -> Person:
+        person, header = self._look_up(conversation)
+        own = header is None or header.owner == person.name
+        if not person.is_at_least("member" if own else "approver"):
+            raise Forbidden(f"As a {person.role} you cannot decide this call. Ask an approver.")
+        return person
+
+    def may(self, check: Callable[[str], Person], conversation: str) -> bool:
+        try:
+            check(conversation)
+        except Forbidden:
+            return False
+        return True
+
+    def _look_up(self, conversation: str) -> tuple[Person, Header | None]:
+        return self.person, None if self.alone else self.engine.directory.header(conversation)
+
+    def _is_party_to(self, conversation: str, approver: Person) -> bool:
+        state = self.engine.ledger.state(conversation)
+        return bool(state.waiting_calls and not state.tour) or any(
+            record and record.event.by == approver.name
+            for call in state.calls_newest_first()
+            for record in (call.decision, call.review)
+        )

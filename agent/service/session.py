@@ -1,0 +1,131 @@
+"""Sayso, as one person sees it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from agent.config import Config
+from agent.core.errors import SaysoError
+from agent.core.people import Person
+from agent.core.request import new_id
+from agent.core.state import Call, State
+from agent.runtime.engine import Engine
+from agent.runtime.signals import ANY_CONVERSATION
+from agent.service.branches import Branches
+from agent.service.caller import Caller
+from agent.service.chat import Chat
+from agent.service.models import Models
+from agent.service.rules import RulesDesk
+from agent.service.team import Team, holder_of, signed_in_as
+from agent.service.toolbox import Toolbox
+from agent.service.transfer import Transfer
+from agent.store.directory import Header
+
+if TYPE_CHECKING:
+    from agent.service.lab import Lab
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    chat: Chat
+    state: State
+    call: Call
+
+
+class Sayso:
+    def __init__(self, caller: Caller) -> None:
+        self._caller, self._engine = caller, caller.engine
+        self.tools = Toolbox(caller)
+        self.models = Models(caller)
+        self.rules = RulesDesk(caller)
+        self.files = Transfer(caller)
+        self.team = Team(caller)
+
+    @classmethod
+    def open(cls, config: Config | None = None, *, serving: bool = False) -> Self:
+        """Start Sayso in this process, as its operator. A server takes on everyone's waiting work."""
+        engine = Engine(config or Config.from_environment(), serving)
+        if serving:
+            engine.warm_up()
+        return cls(Caller(engine))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def for_link(self, secret: str) -> "Sayso":
+        return Sayso(Caller(self._engine, holder_of(self._engine, secret)))
+
+    def for_email(self, email: str) -> "Sayso":
+        """For an address that an identity provider has vouched for."""
+        return Sayso(Caller(self._engine, signed_in_as(self._engine, email)))
+
+    @property
+    def person(self) -> Person:
+        return self._caller.person
+
+    @property
+    def alone(self) -> bool:
+        return self._caller.alone
+
+    @property
+    def trouble(self) -> str:
+        """Why results cannot be saved just now, if they cannot."""
+        return self._engine.runner.trouble
+
+    @cached_property
+    def lab(self) -> "Lab":
+        from agent.service.lab import Lab
+
+        return Lab(self._caller)
+
+    def chat(self, conversation: str | None = None) -> Chat:
+        """The conversation with this id, which begins with its first command; or a new one."""
+        return Chat(self._caller, new_id(12) if conversation is None else conversation)
+
+    def branches(self, conversation: str) -> Branches:
+        return Branches(self.chat(conversation))
+
+    def conversations(self, search: str = "", limit: int = 30) -> list[Header]:
+        return self._engine.directory.listing(None if self.alone else self.person.name, search, limit)
+
+    def inbox(self, limit: int = 20, call: str | None = None) -> list[InboxItem]:
+        """The calls that wait for a decision or review that the caller could give, oldest first."""
+        items = []
+        for waiting in self._engine.directory.waiting(self._inbox_owner(), limit, call):
+            state = self._engine.ledger.state(waiting.conversation)
+            chat = self.chat(waiting.conversation)
+            items += [InboxItem(chat, state, c) for c in state.waiting_calls if c.id == waiting.call]
+        return items
+
+    def inbox_count(self) -> int:
+        return self._engine.directory.waiting_count(self._inbox_owner())
+
+    def waiting_call(self, call: str) -> InboxItem:
+        """Commands on its chat are left to a running server, which has the tools and keys."""
+        items = self.inbox(1, call)
+        if not items:
+            raise SaysoError(f"No call {call} is waiting. List those that are with: sayso pending")
+        chat = Chat(self._caller, items[0].chat.id, not self._engine.presence.a_server_is_running())
+        return InboxItem(chat, items[0].state, items[0].call)
+
+    def watching_all(self, listener: Callable[[], object]) -> AbstractContextManager[None]:
+        return self._engine.signals.listening(ANY_CONVERSATION, listener)
+
+    def copy_to(self, url: str) -> int:
+        """Copy the whole history into an empty PostgreSQL database. Returns how many conversations."""
+        from agent.store.copying import copy_history
+
+        self._caller.require("admin", "copy the database")
+        return copy_history(self._engine.database, self._engine.config.home, url)
+
+    def _inbox_owner(self) -> str | None:
+        person = self._caller.require("member", "see the inbox")
+        return None if person.is_at_least("approver") else person.name
