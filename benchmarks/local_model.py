@@ -80,9 +80,13 @@ def bfcl_sample(folder, part):
     for category, (measured, tuning) in SAMPLE.items():
         name = f"BFCL_v4_{category}.json"
         answers = folder / "possible_answer" / name
-        suite = read_suite(read_text(folder / name), name, read_text(answers) if answers.exists() else None)
+        suite = read_suite(
+            read_text(folder / name), name, read_text(answers) if answers.exists() else None
+        )
         shuffled = random.Random(SEED).sample(suite.cases, len(suite.cases))
-        cases += shuffled[:measured] if part == "measured" else shuffled[measured : measured + tuning]
+        cases += (
+            shuffled[:measured] if part == "measured" else shuffled[measured : measured + tuning]
+        )
     return cases
 
 
@@ -98,7 +102,9 @@ def main():
     else:
         cases = read_suite(read_text(options.cases), options.cases.name).cases
     tools = [tool.spec for tool in BuiltIn(config).load().tools]
-    plan = Plan(title="", variants=[Variant(label="", settings=Settings(), tools=tools)], cases=cases)
+    plan = Plan(
+        title="", variants=[Variant(label="", settings=Settings(), tools=tools)], cases=cases
+    )
     passed, tried = Counter(), Counter()
     with closing(LocalModel(Weights(DEFAULT, config.home / "models"))) as local:
         model = CardPrompt(local, read_text(options.card)) if options.card else UntilItSpeaks(local)
@@ -109,7 +115,10 @@ def main():
                 passed[group] += result.passed
             verdict = "pass" if result.passed else f"FAIL {result.error or result.fault}"
             calls = ", ".join(map(str, result.calls))
-            print(f"{case.id} | {case.prompt} | {calls} | {result.seconds:.1f} s | {verdict}", flush=True)
+            print(
+                f"{case.id} | {case.prompt} | {calls} | {result.seconds:.1f} s | {verdict}",
+                flush=True,
+            )
     for group, count in tried.items():
         rate = Rate(passed[group], count)
         low, high = rate.interval

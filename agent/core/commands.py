@@ -58,7 +58,9 @@ def pending_card(state: State, call_id: str, digest: str) -> tuple[Call, ev.Call
     """The card that the person saw, if it still waits for them."""
     call = state.locate(call_id)[2]
     if call.status != "pending" or call.card is None:
-        raise SaysoError(f"That call is already settled ({call.status}). The first decision stands.")
+        raise SaysoError(
+            f"That call is already settled ({call.status}). The first decision stands."
+        )
     if call.card.digest != digest:
         raise SaysoError("The arguments have changed since you saw them. Read the card again.")
     return call, call.card

@@ -76,8 +76,12 @@ class Bench:
         """Begin, or go on with, whatever has no answer yet."""
         if not run.running:
             run.stopped, run.problem = threading.Event(), ""
-            run.worker = threading.Thread(target=self._work, args=(run, models, concurrency), daemon=True)
-            self._live = {key: each for key, each in self._live.items() if each.running} | {run.id: run}
+            run.worker = threading.Thread(
+                target=self._work, args=(run, models, concurrency), daemon=True
+            )
+            self._live = {key: each for key, each in self._live.items() if each.running} | {
+                run.id: run
+            }
             run.worker.start()
         return run
 
@@ -101,7 +105,9 @@ class Bench:
                     unsaved["/".join(map(str, trial))] = fields
                     errors_in_a_row = errors_in_a_row + 1 if result.error else 0
                     if errors_in_a_row >= ERRORS_BEFORE_GIVING_UP:
-                        run.problem = f"Stopped after {errors_in_a_row} errors in a row. {fields['error']}"
+                        run.problem = (
+                            f"Stopped after {errors_in_a_row} errors in a row. {fields['error']}"
+                        )
                         run.stopped.set()
 
         workers = [threading.Thread(target=take_trials, daemon=True) for _ in range(concurrency)]

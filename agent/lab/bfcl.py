@@ -69,7 +69,9 @@ def _json_schema(schema: Any) -> Any:
 
 def _acceptable(arguments: Json) -> Json:
     """Each key lists its acceptable values, and "" among them makes it optional."""
-    listed = {k: options if isinstance(options, list) else [options] for k, options in arguments.items()}
+    listed = {
+        k: options if isinstance(options, list) else [options] for k, options in arguments.items()
+    }
     return {
         key: {ANY_OF: [_nested(option) for option in options], OPTIONAL: "" in options}
         for key, options in listed.items()

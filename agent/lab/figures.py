@@ -73,7 +73,9 @@ def figures(plan: Plan, results: Sequence[Result], variant: int) -> Figures:
 
 
 def expected_choice(case: Case, result: Result) -> str:
-    return result.choice if result.passed else name_choice([call.name for call in case.expected or ()])
+    return (
+        result.choice if result.passed else name_choice([call.name for call in case.expected or ()])
+    )
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ def flips(before: Side, after: Side) -> list[Flip]:
     ]
 
 
-def _by_case(plan: Plan, results: Sequence[Result], variant: int) -> dict[tuple[str, str], tuple[Case, Rate]]:
+def _by_case(
+    plan: Plan, results: Sequence[Result], variant: int
+) -> dict[tuple[str, str], tuple[Case, Rate]]:
     answers = [each for each in results if each.variant == variant and not each.error]
     tried, passed = Counter(r.case for r in answers), Counter(r.case for r in answers if r.passed)
     return {

@@ -28,7 +28,9 @@ def fault(case: Case, calls: Sequence[SeenCall], tools: Sequence[ToolSpec]) -> s
             return f"It proposed {call}, which is forbidden."
     if case.expected is None:
         return ""
-    faults = [judge.compare(way, calls, case.among_others) for way in (case.expected, *case.alternatives)]
+    faults = [
+        judge.compare(way, calls, case.among_others) for way in (case.expected, *case.alternatives)
+    ]
     return faults[0] if all(faults) else ""
 
 
@@ -37,7 +39,9 @@ class _Judge:
     schemas: dict[str, Json]
     loose: bool
 
-    def compare(self, expected: Sequence[ExpectedCall], calls: Sequence[SeenCall], extra: bool) -> str:
+    def compare(
+        self, expected: Sequence[ExpectedCall], calls: Sequence[SeenCall], extra: bool
+    ) -> str:
         paired = self._pair(expected, calls)
         missing = [each for index, each in enumerate(expected) if index not in paired.values()]
         surplus = [call for index, call in enumerate(calls) if index not in paired]

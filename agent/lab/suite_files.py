@@ -33,7 +33,9 @@ class Suite:
 def read_suite(text: str, name: str, answers_text: str | None = None) -> Suite:
     suite, seen = Suite(), set()
     answers = None if answers_text is None else _answers(answers_text, suite.problems)
-    is_table = not name.lower().endswith((".jsonl", ".json", ".ndjson")) and text.lstrip()[:1] != "{"
+    is_table = (
+        not name.lower().endswith((".jsonl", ".json", ".ndjson")) and text.lstrip()[:1] != "{"
+    )
     for line, row in _table_rows(text, name) if is_table else _lines(text, name):
         try:
             case = _case(_from_cells(row) if is_table else _object(row), f"line {line}", answers)
@@ -52,7 +54,9 @@ def read_suite(text: str, name: str, answers_text: str | None = None) -> Suite:
 
 
 def write_suite(cases: list[Case]) -> str:
-    return "".join(to_text(case.model_dump(mode="json", exclude_defaults=True)) + "\n" for case in cases)
+    return "".join(
+        to_text(case.model_dump(mode="json", exclude_defaults=True)) + "\n" for case in cases
+    )
 
 
 def _lines(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -91,7 +95,9 @@ def _table_rows(text: str, name: str) -> Iterator[tuple[int, Any]]:
     raise SaysoError(f"{name} has no header with the columns prompt and tool. Add one.")
 
 
-def _cells(lines: list[str], start: int, separator: str, header: list[str]) -> Iterator[tuple[int, Any]]:
+def _cells(
+    lines: list[str], start: int, separator: str, header: list[str]
+) -> Iterator[tuple[int, Any]]:
     while start < len(lines):
         rest = (lines[index] for index in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
@@ -120,7 +126,9 @@ def _from_cells(row: tuple[list[str], list[str] | None]) -> Json:
     if len(set(named)) < len(named):
         raise ValueError("the header names a column twice")
     if any(cells[len(header) :]):
-        raise ValueError("it has more cells than the header. Put quotes around text with separators")
+        raise ValueError(
+            "it has more cells than the header. Put quotes around text with separators"
+        )
     if len(cells) <= header.index("tool"):
         raise ValueError("it has no tool cell. Write none there if no call is expected")
     cell = dict(zip(header, cells, strict=False))
@@ -146,7 +154,9 @@ def _case(row: Json, fallback_id: str, answers: dict[str, Any] | None) -> Case:
             functions = [each.get("function", each) for each in fields["tools"]]
             fields["tools"] = [f if "source" in f else bfcl.to_spec(f) for f in functions]
         case = Case.model_validate({"messages": [], **fields})
-    if not case.prompt.strip() or not all(isinstance(m.get("content"), str | None) for m in case.messages):
+    if not case.prompt.strip() or not all(
+        isinstance(m.get("content"), str | None) for m in case.messages
+    ):
         raise ValueError("it has no prompt")
     if not case.is_scored:
         raise ValueError('it expects nothing. Add "expected": [] if no call is right')

@@ -71,7 +71,9 @@ def _cause(error: Exception, address: str, said: str) -> str:
         return f"The provider found the model's tool call malformed, and nothing ran. Retry.{said}"
     if status := status_of(error):
         wait = f" It asks for {seconds:.0f} seconds." if (seconds := retry_after(error)) else ""
-        return CAUSES.get(status, f"The provider failed ({status}). Retry in a moment.") + wait + said
+        return (
+            CAUSES.get(status, f"The provider failed ({status}). Retry in a moment.") + wait + said
+        )
     if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
         return "The model stalled and sent nothing in time. Retry, or raise SAYSO_MODEL_TIMEOUT."
     dropped = error.__cause__ if isinstance(error, openai.APIConnectionError) else error

@@ -37,14 +37,15 @@ class HostedModel:
 
     def reply(self, request: ModelRequest, draft: Draft) -> ModelReplied:
         def wait(attempt: tenacity.RetryCallState) -> float:
-            asked = failures.retry_after(attempt.outcome and attempt.outcome.exception() or None)
+            asked = failures.retry_after((attempt.outcome and attempt.outcome.exception()) or None)
             seconds = 0.25 * 2.0**attempt.attempt_number if asked is None else asked
             draft.report(f"The provider is busy. Trying again in {seconds:g} s")
             return seconds
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(failures.is_passing),
-            stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_when_event_set(draft.stopped),
+            stop=tenacity.stop_after_attempt(ATTEMPTS)
+            | tenacity.stop_when_event_set(draft.stopped),
             wait=wait,
             sleep=tenacity.sleep_using_event(draft.stopped),
             reraise=True,

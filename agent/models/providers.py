@@ -46,7 +46,8 @@ PROVIDERS = {
             "openai",
             "OpenAI",
             "https://api.openai.com/v1",
-            "OPENAI_API_KEY", "gpt-5-mini",
+            "OPENAI_API_KEY",
+            "gpt-5-mini",
             responses_models=_RESPONSES,
             token_limit_field="max_completion_tokens",
         ),
@@ -62,37 +63,44 @@ PROVIDERS = {
             "anthropic",
             "Anthropic",
             "https://api.anthropic.com/v1",
-            "ANTHROPIC_API_KEY", "claude-haiku-4-5",
+            "ANTHROPIC_API_KEY",
+            "claude-haiku-4-5",
             refuses_forcing=r"opus-5[.-]5|fable-5[.-]1",
         ),
         Provider(
             "gemini",
             "Gemini",
             "https://generativelanguage.googleapis.com/v1beta/openai",
-            "GEMINI_API_KEY", "gemini-flash-latest",
+            "GEMINI_API_KEY",
+            "gemini-flash-latest",
             signature_stand_in="skip_thought_signature_validator",
         ),
         Provider(
             "openrouter",
             "OpenRouter",
             "https://openrouter.ai/api/v1",
-            "OPENROUTER_API_KEY", "openrouter/auto",
+            "OPENROUTER_API_KEY",
+            "openrouter/auto",
             sends_back=("reasoning_details",),
         ),
         Provider(
             "deepseek",
             "DeepSeek",
             "https://api.deepseek.com",
-            "DEEPSEEK_API_KEY", "deepseek-chat",
+            "DEEPSEEK_API_KEY",
+            "deepseek-chat",
             refuses_forcing=".",
             sends_back=("reasoning_content",),
         ),
-        Provider("groq", "Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
+        Provider(
+            "groq", "Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"
+        ),
         Provider(
             "mistral",
             "Mistral",
             "https://api.mistral.ai/v1",
-            "MISTRAL_API_KEY", "mistral-small-latest",
+            "MISTRAL_API_KEY",
+            "mistral-small-latest",
             asks_for_usage=False,
         ),
         Provider(
@@ -115,5 +123,7 @@ def provider_at(base_url: str) -> Provider:
     """The provider that an address belongs to, going by its host and port."""
     host = urlsplit(base_url).netloc.lower().replace("127.0.0.1", "localhost")
     host = re.sub(r"^[^.]+(?=\.openai\.azure\.com$)", "resource", host)
-    matches = (each for each in PROVIDERS.values() if urlsplit(each.base_url).netloc.lower() == host)
+    matches = (
+        each for each in PROVIDERS.values() if urlsplit(each.base_url).netloc.lower() == host
+    )
     return next(matches, PROVIDERS["custom"])

@@ -68,7 +68,9 @@ def as_wire(chunk: AIMessageChunk) -> Json:
     }
     metadata, usage = chunk.response_metadata, chunk.usage_metadata
     finish = {"completed": "stop", "incomplete": "length"}.get(metadata.get("status", ""))
-    wire: Json = {"choices": [{"delta": delta, "finish_reason": metadata.get("finish_reason", finish)}]}
+    wire: Json = {
+        "choices": [{"delta": delta, "finish_reason": metadata.get("finish_reason", finish)}]
+    }
     if usage:
         wire["usage"] = {
             "prompt_tokens": usage["input_tokens"],

@@ -41,7 +41,10 @@ class Caretaker:
     def _round(self) -> None:
         watched, now = self.runner.signals.topics(), time.time()
         needy = self.directory.in_need_of_care(now) if self.serving or watched else []
-        for conversation in {*self.runner.busy(), *(c for c in needy if self.serving or c in watched)}:
+        for conversation in {
+            *self.runner.busy(),
+            *(c for c in needy if self.serving or c in watched),
+        }:
             lock = self.runner.ledger.lock(conversation)
             if lock.acquire(blocking=False):  # whoever holds it is alive, and at work on it
                 try:

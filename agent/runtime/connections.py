@@ -47,7 +47,11 @@ def names_local_model(name: str) -> bool:
 
 class Connections:
     def __init__(
-        self, config: Config, documents: Documents, redactor: Redactor, on_change: Callable[[], None]
+        self,
+        config: Config,
+        documents: Documents,
+        redactor: Redactor,
+        on_change: Callable[[], None],
     ) -> None:
         self._config, self._documents = config, documents
         self._redactor, self._on_change = redactor, on_change
@@ -151,7 +155,9 @@ class Connections:
         name, base_url = self._config.get("SAYSO_MODEL"), self._config.get("OPENAI_BASE_URL")
         if names_local_model(name):
             return Connection.local(name)
-        keyed = [p for p in PROVIDERS.values() if p.default_model and self._config.get(p.key_variable)]
+        keyed = [
+            p for p in PROVIDERS.values() if p.default_model and self._config.get(p.key_variable)
+        ]
         if not (name or base_url or keyed):
             return None
         if base_url:

@@ -33,7 +33,9 @@ class Engine:
     def __init__(self, config: Config, serving: bool = False) -> None:
         self.config, self.serving = config, serving
         url = config.get("SAYSO_DATABASE_URL")
-        self.redact = Redactor(value for name, value in config.env.items() if SECRET_NAME.search(name))
+        self.redact = Redactor(
+            value for name, value in config.env.items() if SECRET_NAME.search(name)
+        )
         with suppress(ValueError):
             self.redact.add(urlsplit(url).password or "")
         tool_timeout = config.number("SAYSO_TOOL_TIMEOUT", 60)
@@ -60,7 +62,9 @@ class Engine:
             tool_timeout,
         )
         self._tracer = None
-        if config.get("OTEL_EXPORTER_OTLP_ENDPOINT") or config.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
+        if config.get("OTEL_EXPORTER_OTLP_ENDPOINT") or config.get(
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+        ):
             from agent.runtime.tracing import start_tracing
 
             self._tracer = start_tracing(config, self.connections)

@@ -116,7 +116,9 @@ class Gate:
         if call.proposal.cut:
             raise InvalidArguments("The reply ended before the arguments came.")
 
-    def _card(self, state: State, call: Call, given: Json, editor: str | None = None) -> ev.CallPrepared:
+    def _card(
+        self, state: State, call: Call, given: Json, editor: str | None = None
+    ) -> ev.CallPrepared:
         tool = self.current_tool(state, call)
         spec = tool.spec
         stated = conform(spec.parameters, spec.visible(given))
@@ -144,9 +146,13 @@ class Gate:
         allowed = spec.digest in state.allowances and not rules.problem
         verdict = rules.policy.judge(spec.name, arguments, allowed)
         if rules.problem:
-            return verdict.model_copy(update={"review": True})  # the broken file may have asked for it
+            return verdict.model_copy(
+                update={"review": True}
+            )  # the broken file may have asked for it
         inherited = state.fork is not None and digest in state.fork.event.ran
-        if verdict.effect == "allow" and (inherited or not spec.runnable or _in_doubt(state, digest)):
+        if verdict.effect == "allow" and (
+            inherited or not spec.runnable or _in_doubt(state, digest)
+        ):
             return Verdict(review=verdict.review)
         return verdict
 
@@ -155,7 +161,9 @@ class Gate:
             preview = tool.preview(dict(arguments)) if tool.preview else None
             return preview and Preview.model_validate(self.redact.within(preview.model_dump()))
         except (Exception, SystemExit) as error:
-            return Preview(title="This call looks set to fail", text=self.redact(describe_error(error)))
+            return Preview(
+                title="This call looks set to fail", text=self.redact(describe_error(error))
+            )
 
     def _close(self, call: Call, outcome: ev.Closure, reason: str) -> ev.CallClosed:
         return ev.CallClosed(call=call.id, outcome=outcome, reason=self.redact(reason))

@@ -49,7 +49,9 @@ def _ask(batch: Batch, gate: Gate, owner: str) -> ModelRequest | None:
         modes.check_sendable(choice, names)
         casting = stage.casting(state.settings)
     except SaysoError as error:  # a tool or model went away in the middle of the turn
-        unsent = ev.ModelRequested(model=state.settings.model, tool_choice=choice, digest="", owner=owner)
+        unsent = ev.ModelRequested(
+            model=state.settings.model, tool_choice=choice, digest="", owner=owner
+        )
         batch.add([unsent, ev.ModelFailed(cause="error", message=str(error))])
         return None
     built = next_request(state, casting.name, choice, casting.history_budget)

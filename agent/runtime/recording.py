@@ -143,7 +143,9 @@ def _walk(state: State) -> Iterator[tuple[_Place, Turn, Round]]:
         place = replace(place, turn=place.after, after=digest([place.after, words]))
         for round_ in (each for each in turn.rounds if not each.failure):
             here = digest([place.after, round_.tool_choice])
-            place = replace(place, round=here, after=digest([here, list(map(_ending, round_.calls))]))
+            place = replace(
+                place, round=here, after=digest([here, list(map(_ending, round_.calls))])
+            )
             yield place, turn, round_
 
 

@@ -87,7 +87,9 @@ class RulesFile:
                 except ValidationError as error:
                     unknown = f"“{test}” is no test. {_suggest(test, TESTS)}"
                     complaint = _complaint(error.errors()[0], "", Condition)
-                    raise self._mistake(complaint if test in TESTS else unknown, test, "rule", index) from None
+                    raise self._mistake(
+                        complaint if test in TESTS else unknown, test, "rule", index
+                    ) from None
 
     def _mistake(self, complaint: str, key: str, section: str = "", index: int = 0) -> SaysoError:
         """tomllib keeps no positions, so look for the key below its section's heading."""
@@ -116,7 +118,9 @@ def _misfit(condition: Condition, tool: ToolSpec) -> str | None:
     names = [*properties, *(each.argument for each in tool.injected if each.tool)]
     if condition.argument not in names:
         return f"{tool.name} has no argument “{condition.argument}”. {_suggest(condition.argument, names)}"
-    kinds = {kind.replace("integer", "number") for kind in types_of(properties.get(condition.argument))}
+    kinds = {
+        kind.replace("integer", "number") for kind in types_of(properties.get(condition.argument))
+    }
     if kinds and any(kind_of(value) not in kinds for value in condition.values):
         return f"{condition.argument} is a {' or '.join(sorted(kinds))}, so this could never match."
     return None

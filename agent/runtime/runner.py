@@ -153,12 +153,16 @@ class Runner:
                 if draft is not self.draft(conversation, state):
                     draft.stopped.set()
 
-    def _ask_model(self, conversation: str, state: State, request: ModelRequest, draft: Draft) -> None:
+    def _ask_model(
+        self, conversation: str, state: State, request: ModelRequest, draft: Draft
+    ) -> None:
         assert state.round and state.round.request
         claim = state.round.request
         outcome: ev.Event
         try:
-            model = self.stage_of(state).model(state, claim.event.model, self.owner_of(conversation))
+            model = self.stage_of(state).model(
+                state, claim.event.model, self.owner_of(conversation)
+            )
             reply = model.reply(request, draft)
             outcome = ev.ModelReplied.model_validate(self.redact.within(reply.model_dump()))
         except Exception as error:

@@ -16,7 +16,9 @@ FILES, SHELF = "tour", "tour of "
 class Tours:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
-        self._shipped = {file.stem.partition("-")[2]: file for file in sorted(SHIPPED.glob("*.json"))}
+        self._shipped = {
+            file.stem.partition("-")[2]: file for file in sorted(SHIPPED.glob("*.json"))
+        }
         self.recording = lru_cache(maxsize=32)(self._load)
 
     def offered(self, person: str) -> dict[str, TourInfo]:

@@ -56,7 +56,9 @@ class Tracer:
     def observe(self, conversation: str, batch: Batch) -> None:
         state = batch.state
         for row, event in [] if state.tour else batch.written:
-            turn = next((each for each in reversed(state.turns) if each.opener.seq <= row.seq), None)
+            turn = next(
+                (each for each in reversed(state.turns) if each.opener.seq <= row.seq), None
+            )
             for span in self._spans(state, turn, row, event) if turn else ():
                 assert turn
                 self._emit(conversation, turn, span, row.at)
@@ -75,7 +77,11 @@ class Tracer:
                 yield _execution(call, call.start.at, event)
 
     def _chat(
-        self, asked: ev.ModelRequested, start: float, end: ev.ModelReplied | ev.ModelFailed, turn: Turn
+        self,
+        asked: ev.ModelRequested,
+        start: float,
+        end: ev.ModelReplied | ev.ModelFailed,
+        turn: Turn,
     ) -> Span:
         known = {each.id: each.provider for each in self._connections.all()}
         provider = known.get(asked.model, "custom")

@@ -54,7 +54,9 @@ class Branches:
         parent = self.chat.state()
         turn, round_, call = parent.locate(call_id)
         if not (call.cards and round_.request and round_.reply):
-            raise SaysoError("Only a call that a model proposed, and that got a card, can be replayed.")
+            raise SaysoError(
+                "Only a call that a model proposed, and that got a card, can be replayed."
+            )
         request, reply = round_.request, round_.reply.event
         ids = {each.id: new_id() for each in reply.calls}
         calls = tuple(each.model_copy(update={"id": ids[each.id]}) for each in reply.calls)
@@ -68,7 +70,9 @@ class Branches:
                 ev.CallDecided(call=card.call, decision="rejected", digest=card.digest, by=by),
             ]
 
-        return self._fork(parent, request.seq - 1, f"Turn {turn.number}: rejected {call.name}", replay)
+        return self._fork(
+            parent, request.seq - 1, f"Turn {turn.number}: rejected {call.name}", replay
+        )
 
     def go_live(self) -> Chat:
         """Leave a tour, and go on from here with a real model and real tools."""

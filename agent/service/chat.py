@@ -80,7 +80,9 @@ class Chat:
     def watching(self, listener: Callable[[], object]) -> AbstractContextManager[None]:
         return self.caller.engine.signals.listening(self.id, listener)
 
-    def wait(self, timeout: float | None = None, on_change: Callable[[State], None] | None = None) -> State:
+    def wait(
+        self, timeout: float | None = None, on_change: Callable[[State], None] | None = None
+    ) -> State:
         """Block until the conversation rests, or needs a person."""
         changed, begun = threading.Event(), time.monotonic()
         saving_since = begun

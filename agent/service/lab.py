@@ -32,13 +32,17 @@ _benches: WeakKeyDictionary[Engine, Bench] = WeakKeyDictionary()
 class Lab:
     caller: Caller
 
-    def variant(self, label: str, wording: Mapping[str, Wording] | None = None, **fields: Any) -> Variant:
+    def variant(
+        self, label: str, wording: Mapping[str, Wording] | None = None, **fields: Any
+    ) -> Variant:
         """`fields` are a conversation's settings."""
         self._owner()
         engine = self.caller.engine
         settings = Settings(**fields)
         connection = engine.connections.resolve(settings.model)
-        tools = [t.reworded((wording or {}).get(t.name, Wording())) for t in engine.live.bound(settings)]
+        tools = [
+            t.reworded((wording or {}).get(t.name, Wording())) for t in engine.live.bound(settings)
+        ]
         if unknown := set(settings.tools or ()) - {tool.name for tool in tools}:
             raise SaysoError(f"There is no tool called {min(unknown)}. See the Tools page.")
         settings = settings.model_copy(update={"model": connection.id})
@@ -50,7 +54,9 @@ class Lab:
         hosted = sum(not resolve(each.settings.model).is_local for each in plan.variants)
         return hosted * len(plan.cases) * plan.samples
 
-    def start(self, plan: Plan, concurrency: int = DEFAULT_CONCURRENCY, resume: bool = False) -> Run:
+    def start(
+        self, plan: Plan, concurrency: int = DEFAULT_CONCURRENCY, resume: bool = False
+    ) -> Run:
         """With `resume`, go on with the same plan's latest run if that was interrupted."""
         self._check(plan)
         wanted = plan.digest
@@ -78,7 +84,9 @@ class Lab:
 
     def suites(self) -> dict[str, list[Case]]:
         stored = self.caller.engine.documents.all(SUITES + self._owner())
-        return {name: list(map(Case.model_validate, cases)) for name, cases in sorted(stored.items())}
+        return {
+            name: list(map(Case.model_validate, cases)) for name, cases in sorted(stored.items())
+        }
 
     def save_suite(self, name: str, cases: Sequence[Case]) -> None:
         """An empty suite is deleted."""
@@ -118,7 +126,9 @@ class Lab:
         names = tuple(tool.name for tool in tools if case.tools is None)
         mode = variant.settings.tool_choice if names else "auto"
         settings = variant.settings.model_copy(update={"tools": names, "tool_choice": mode})
-        calls = [Proposal(id=new_id(), name=c.name, arguments=to_text(c.arguments)) for c in result.calls]
+        calls = [
+            Proposal(id=new_id(), name=c.name, arguments=to_text(c.arguments)) for c in result.calls
+        ]
         note = "This reply comes from a run in the Lab."
         if len(case.messages) > 1:
             note += " The model saw earlier messages there, which are not copied here."
@@ -126,7 +136,9 @@ class Lab:
             ev.Configured(settings=settings, by=by),
             ev.MessageSent(text=case.prompt, by=by),
             ev.ToolsBound(digests=tuple(tool.digest for tool in tools), definitions=tools),
-            ev.ModelRequested(model=settings.model, tool_choice=variant.settings.tool_choice, digest="", owner=""),
+            ev.ModelRequested(
+                model=settings.model, tool_choice=variant.settings.tool_choice, digest="", owner=""
+            ),
             ev.ModelReplied(text=result.text, calls=tuple(calls), notes=(note,)),
         ]
         engine.runner.submit(chat.id, lambda state: events, Origin(by))

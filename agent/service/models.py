@@ -55,7 +55,9 @@ class Models:
         self.caller.require("admin", "connect models")
         connection = self._describe(provider, model, base_url, key)
         if not connection.model:
-            raise SaysoError("The model's name is empty. Type it, or check the connection to list them.")
+            raise SaysoError(
+                "The model's name is empty. Type it, or check the connection to list them."
+            )
         self.caller.engine.connections.save(connection)
         return connection.id
 
@@ -81,7 +83,9 @@ class Models:
         """Use this key for the caller's own chats, until the process ends."""
         self.caller.require("member", "use a key")
         connections = self.caller.engine.connections
-        connections.remember_key(self.caller.key_holder, connections.resolve(name).base_url, key.strip())
+        connections.remember_key(
+            self.caller.key_holder, connections.resolve(name).base_url, key.strip()
+        )
 
     def check(self, provider: str, model: str, base_url: str = "", key: str = "") -> str:
         """Make one small request with a tool bound, or list the models if none is named."""

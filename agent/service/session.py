@@ -94,7 +94,9 @@ class Sayso:
         return Branches(self.chat(conversation))
 
     def conversations(self, search: str = "", limit: int = 30) -> list[Header]:
-        return self._engine.directory.listing(None if self.alone else self.person.name, search, limit)
+        return self._engine.directory.listing(
+            None if self.alone else self.person.name, search, limit
+        )
 
     def inbox(self, limit: int = 20, call: str | None = None) -> list[InboxItem]:
         """The calls that wait for a decision or review that the caller could give, oldest first."""
@@ -102,7 +104,9 @@ class Sayso:
         for waiting in self._engine.directory.waiting(self._inbox_owner(), limit, call):
             state = self._engine.ledger.state(waiting.conversation)
             chat = self.chat(waiting.conversation)
-            items += [InboxItem(chat, state, c) for c in state.waiting_calls if c.id == waiting.call]
+            items += [
+                InboxItem(chat, state, c) for c in state.waiting_calls if c.id == waiting.call
+            ]
         return items
 
     def inbox_count(self) -> int:

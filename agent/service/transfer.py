@@ -115,7 +115,9 @@ class Transfer:
             same = header and header.head == each.state.head and header.owner == owner
             ids.append(new_id(12) if header and not same else each.id)
             if not same:
-                new.append((ids[-1], each.written, each.state, Origin(owner, ids[0], imported=True)))
+                new.append(
+                    (ids[-1], each.written, each.state, Origin(owner, ids[0], imported=True))
+                )
         try:
             engine.ledger.log.create_all(new)
         except Conflict:

@@ -16,12 +16,16 @@ def copy_history(source: Database, home: Path, url: str) -> int:
     count = sa.select(sa.func.count()).select_from(conversations)
     with closing(Database(home, url)) as target, source.reading() as old, target.writing() as new:
         if new.scalar(count):
-            raise StoreError(f"{target.name} holds conversations already. Copy into an empty database.")
+            raise StoreError(
+                f"{target.name} holds conversations already. Copy into an empty database."
+            )
         old.exec_driver_sql("BEGIN")  # one snapshot across the tables
         for table in metadata.sorted_tables:
             for rows in old.execute(table.select()).mappings().partitions(ROWS_AT_A_TIME):
                 if table is documents:
                     keys = [(row["kind"], row["key"]) for row in rows]
-                    new.execute(table.delete().where(sa.tuple_(table.c.kind, table.c.key).in_(keys)))
+                    new.execute(
+                        table.delete().where(sa.tuple_(table.c.kind, table.c.key).in_(keys))
+                    )
                 new.execute(table.insert(), [dict(row) for row in rows])
         return int(new.scalar(count) or 0)

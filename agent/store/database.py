@@ -35,7 +35,9 @@ class Database:
         self.engine = _sqlite(self.file) if self.file else _postgresql(url)
         self.name = str(self.file or self.engine.url.set(query={}).render_as_string())
         # SQLite's own wait for its one writer sleeps in steps; a lock hands over at once.
-        self._writer: AbstractContextManager[Any] = threading.RLock() if self.file else nullcontext()
+        self._writer: AbstractContextManager[Any] = (
+            threading.RLock() if self.file else nullcontext()
+        )
         self._migrate(home)
 
     @contextmanager
@@ -102,7 +104,9 @@ def _sqlite(file: Path) -> sa.Engine:
         try:
             file.touch(mode=0o600)  # SQLite gives its journal files the same mode
         except OSError as error:
-            raise StoreError(f"Cannot create {file}: {error.strerror}. Change SAYSO_HOME.") from None
+            raise StoreError(
+                f"Cannot create {file}: {error.strerror}. Change SAYSO_HOME."
+            ) from None
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(file)),
         connect_args={"timeout": BUSY_SECONDS},

@@ -107,7 +107,9 @@ class Directory:
         with self._database.writing() as connection:
             connection.execute(shares.delete().where(shares.c.conversation == conversation))
             for person in set(people):
-                connection.execute(shares.insert(), {"conversation": conversation, "person": person})
+                connection.execute(
+                    shares.insert(), {"conversation": conversation, "person": person}
+                )
 
 
 def _waiting(owner: str | None, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:

@@ -132,13 +132,19 @@ class _PythonTool:
     def run(self, invocation: Invocation) -> Output:
         assert self.tool
         arguments = self._as_python(invocation.arguments) | dict(invocation.secrets)
-        arguments |= {n: invocation.call_id for n, m in self._markers.items() if m is InjectedToolCallId}
+        arguments |= {
+            n: invocation.call_id for n, m in self._markers.items() if m is InjectedToolCallId
+        }
         call = {"type": "tool_call", "name": self.tool.name, "id": invocation.call_id}
         tool = self.tool
         if self.model:  # a dict schema switches off LangChain's second round of validation
-            tool = tool.model_copy(update={"args_schema": {"properties": dict.fromkeys(arguments, {})}})
+            tool = tool.model_copy(
+                update={"args_schema": {"properties": dict.fromkeys(arguments, {})}}
+            )
         if getattr(tool, "coroutine", None) and not getattr(tool, "func", None):
-            message = asyncio.run(_cancellable(tool.ainvoke({**call, "args": arguments}), invocation))
+            message = asyncio.run(
+                _cancellable(tool.ainvoke({**call, "args": arguments}), invocation)
+            )
         else:
             message = tool.invoke({**call, "args": arguments})
         if not isinstance(message, ToolMessage):
@@ -152,7 +158,9 @@ class _PythonTool:
         arguments: Json = {}
         for public, value in approved.items():
             name, kind = self._plain_types.get(public, (public, None))
-            arguments[name] = None if value is None else kind.validate_python(value) if kind else value
+            arguments[name] = (
+                None if value is None else kind.validate_python(value) if kind else value
+            )
             if to_jsonable_python(arguments[name]) != value:
                 raise ToolError(
                     f"Nothing ran: a validator would change {public} from the approved "

@@ -33,9 +33,13 @@ def conform(schema: Json, given: Json) -> Json:
     try:
         errors = list(islice(_validator(to_text(schema)).iter_errors(arguments), 5))
     except Unresolvable as error:
-        raise InvalidArguments(f"The tool's schema refers to {error.ref}, which it lacks.") from None
+        raise InvalidArguments(
+            f"The tool's schema refers to {error.ref}, which it lacks."
+        ) from None
     if errors:
-        raise InvalidArguments(" ".join(_describe(best_match([error]) or error) for error in errors))
+        raise InvalidArguments(
+            " ".join(_describe(best_match([error]) or error) for error in errors)
+        )
     return arguments
 
 

@@ -44,5 +44,3 @@ class Tool:
     preview: Callable[[Json], Preview | None] | None = None
     """Must change nothing: it runs before anyone has decided."""
     timeout: float | None = None
-
-

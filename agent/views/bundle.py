@@ -58,7 +58,9 @@ def read_bundle(text: str, name: str) -> Bundle:
     except (ValueError, RecursionError) as error:
         raise SaysoError(f"{name} is not whole JSON ({error}). Export it again.") from None
     if not isinstance(document, dict) or document.get("format") != KIND:
-        raise SaysoError(f"{name} is not a Sayso file. Make one with: sayso export ID --format json")
+        raise SaysoError(
+            f"{name} is not a Sayso file. Make one with: sayso export ID --format json"
+        )
     if document.get("version") != FORMAT:
         raise SaysoError(
             f"{name} has format {document.get('version')!a}, and this Sayso reads {FORMAT}. "
@@ -86,11 +88,23 @@ def _verify(conversation: Json, name: str) -> Verified:
         try:
             row = from_json(entry)
             if not is_intact(row, state.head):
-                raise IllegalEvent("its hash does not match: it was changed, or one before it is gone")
+                raise IllegalEvent(
+                    "its hash does not match: it was changed, or one before it is gone"
+                )
             event = read_event(row.body)
             state = apply(state, row, event)
-        except (IllegalEvent, ValidationError, KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            why = error if isinstance(error, IllegalEvent) else "it is not an event that Sayso knows"
+        except (
+            IllegalEvent,
+            ValidationError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+        ) as error:
+            why = (
+                error if isinstance(error, IllegalEvent) else "it is not an event that Sayso knows"
+            )
             kind = entry.get("type") if isinstance(entry, dict) else None
             raise SaysoError(
                 f"{name} fails verification at event {number} ({kind!a}) of conversation "

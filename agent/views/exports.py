@@ -1,2 +1,4 @@
-FORMATS={}
+FORMATS = {}
+
+
 def export(*a): ...

@@ -27,7 +27,9 @@ def plain_account(done: Sequence[Done]) -> str:
         if (result := call.result and call.result[:1500])
     ]
     if missing := dict.fromkeys(f"`{call.name}`" for call in done if call.result is None):
-        blocks.append(f"There is no result from {' or '.join(missing)}, so that part is unanswered.")
+        blocks.append(
+            f"There is no result from {' or '.join(missing)}, so that part is unanswered."
+        )
     return "\n\n".join(blocks) or "The tools gave empty results."
 
 

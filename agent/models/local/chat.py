@@ -67,7 +67,9 @@ class _Session:
             listed += piece
             yield AIMessageChunk("")  # lets a Stop through
         try:
-            unique = {to_text(call): (call["name"], call["arguments"]) for call in json.loads(listed)}
+            unique = {
+                to_text(call): (call["name"], call["arguments"]) for call in json.loads(listed)
+            }
         except ValueError:
             raise ModelFailure(
                 "The local model ran out of room while writing its calls. Ask for less at a time."
@@ -79,7 +81,11 @@ class _Session:
         return AIMessageChunk(
             "",
             response_metadata={"finish_reason": self.finish, "prompts": self.prompts, **metadata},
-            usage_metadata={"input_tokens": used, "output_tokens": made, "total_tokens": used + made},
+            usage_metadata={
+                "input_tokens": used,
+                "output_tokens": made,
+                "total_tokens": used + made,
+            },
         )
 
 
@@ -98,7 +104,9 @@ class LocalChatModel(BaseChatModel):
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         functions = [
-            convert_to_openai_function(tool.get("function", tool) if isinstance(tool, dict) else tool)
+            convert_to_openai_function(
+                tool.get("function", tool) if isinstance(tool, dict) else tool
+            )
             for tool in tools
         ]
         choice = "any" if tool_choice == "required" else tool_choice or "auto"
@@ -137,7 +145,9 @@ class LocalChatModel(BaseChatModel):
         **_unused: Any,
     ) -> Iterator[AIMessageChunk]:
         """`needs` maps a tool to those whose results it is handed."""
-        options = {"temperature": temperature or 0} | ({"max_tokens": max_tokens} if max_tokens else {})
+        options = {"temperature": temperature or 0} | (
+            {"max_tokens": max_tokens} if max_tokens else {}
+        )
         session = _Session(self.server, options)
         system, history = _read(messages)
         current, needs = history[-1], needs or {}

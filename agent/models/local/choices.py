@@ -13,7 +13,9 @@ STEM = 5
 
 
 def under_mode(functions: Sequence[Json], choice: str) -> list[Json]:
-    return [each for each in functions if choice != "none" and choice in ("auto", "any", each["name"])]
+    return [
+        each for each in functions if choice != "none" and choice in ("auto", "any", each["name"])
+    ]
 
 
 def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) -> list[Json]:
@@ -21,7 +23,9 @@ def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) 
     if any(call.result is None for call in current.done):
         return []  # it would work around a rejection
     called = {call.name for call in current.done}
-    described = [f"{f['name']} {f.get('description', '')}" for f in functions if f["name"] in called]
+    described = [
+        f"{f['name']} {f.get('description', '')}" for f in functions if f["name"] in called
+    ]
     unmet = _stems(current.question) - _stems(" ".join(described))
     unused = numbers_in(current.question) - numbers_in(" ".join(map(str, current.done)))
     return [
@@ -43,7 +47,9 @@ def missing_producers(
     return [each for each in functions if each["name"] in wanted]
 
 
-def grounded(calls: Sequence[Chosen], functions: Sequence[Json], history: Sequence[Exchange]) -> list[Chosen]:
+def grounded(
+    calls: Sequence[Chosen], functions: Sequence[Json], history: Sequence[Exchange]
+) -> list[Chosen]:
     return list(calls)
 
 

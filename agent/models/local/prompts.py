@@ -130,7 +130,9 @@ def _request(listing: str, question: str, facts: str = "") -> Json:
 
 def _signature(function: Json) -> str:
     parameters = function.get("parameters", {})
-    properties = {n: s if isinstance(s, dict) else {} for n, s in parameters.get("properties", {}).items()}
+    properties = {
+        n: s if isinstance(s, dict) else {} for n, s in parameters.get("properties", {}).items()
+    }
     listed = ", ".join(
         f"{name}{'' if name in parameters.get('required', []) else '?'}: {_type(schema)}"
         for name, schema in properties.items()

@@ -81,7 +81,9 @@ def refund_tool(database: SampleDatabase) -> BaseTool:
         return Preview(
             title=f"Order {order['id']}: {order['item']}, {order['name']}",
             changes=(
-                Change(label="Refunded", before=_dollars(refunded), after=_dollars(refunded + cents)),
+                Change(
+                    label="Refunded", before=_dollars(refunded), after=_dollars(refunded + cents)
+                ),
                 Change(label="Shop keeps", before=_dollars(kept), after=_dollars(kept - cents)),
             ),
         )

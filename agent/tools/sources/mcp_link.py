@@ -78,7 +78,9 @@ class Link:
         wait(either, timeout=CONNECT_SECONDS, return_when="FIRST_COMPLETED")
         if not ready.done():
             holder.cancel()
-            raise (not holder.cancelled() and holder.exception()) or TimeoutError("it did not answer")
+            raise (not holder.cancelled() and holder.exception()) or TimeoutError(
+                "it did not answer"
+            )
         return ready.result()
 
     def _disconnect(self) -> None:
@@ -104,7 +106,9 @@ class Link:
             elif entry.type == "sse":
                 transport = sse_client(entry.url, headers=entry.headers)
             else:
-                http = httpx2.AsyncClient(headers=entry.headers, timeout=httpx2.Timeout(30, read=None))
+                http = httpx2.AsyncClient(
+                    headers=entry.headers, timeout=httpx2.Timeout(30, read=None)
+                )
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(entry.url, http_client=http)
             yield await stack.enter_async_context(Client(transport, cache=None))

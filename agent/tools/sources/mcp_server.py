@@ -90,7 +90,9 @@ def _output(result: Any) -> Output:
             images.append(Image(media_type=part.mime_type, base64=getattr(part, "data", None)))
         except ValidationError:
             texts.append(f"[{block.type}: {getattr(part, 'uri', None) or part.mime_type}]")
-    if result.structured_content is not None and not _said_already(result.structured_content, texts):
+    if result.structured_content is not None and not _said_already(
+        result.structured_content, texts
+    ):
         texts.append(to_text(result.structured_content))
     return Output("\n".join(texts), ok=not result.is_error, images=tuple(images))
 

@@ -69,16 +69,22 @@ class OpenApiService:
         text = self._text()
         try:
             # Through JSON, so that YAML's dates and numeric keys become the text they stand for.
-            plain = text if text.lstrip()[:1] == "{" else json.dumps(yaml.safe_load(text), default=str)
+            plain = (
+                text if text.lstrip()[:1] == "{" else json.dumps(yaml.safe_load(text), default=str)
+            )
             document = json.loads(plain)
             parse_obj(document)
             resolved: Json = jsonref.replace_refs(document, loader=_no_other_files, lazy_load=False)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"])) or "openapi"
-            raise SaysoError(f"{self.place} is not OpenAPI 3.0 or 3.1: {where}: {first['msg']}.") from None
+            raise SaysoError(
+                f"{self.place} is not OpenAPI 3.0 or 3.1: {where}: {first['msg']}."
+            ) from None
         except (ValueError, yaml.YAMLError, jsonref.JsonRefError, RecursionError) as error:
-            raise SaysoError(f"{self.place} cannot be read: {' '.join(str(error).split())}") from None
+            raise SaysoError(
+                f"{self.place} cannot be read: {' '.join(str(error).split())}"
+            ) from None
         return resolved
 
     def _text(self) -> str:
@@ -89,7 +95,9 @@ class OpenApiService:
         try:
             response = requests.get(self.place, timeout=(5, 30))
         except requests.RequestException:
-            raise SaysoError(f"Could not reach {self.place}. Start the service, then reload.") from None
+            raise SaysoError(
+                f"Could not reach {self.place}. Start the service, then reload."
+            ) from None
         if not response.ok:
             raise SaysoError(f"{self.place} answered {response.status_code}. Check the address.")
         return decode(response.content, self.place)

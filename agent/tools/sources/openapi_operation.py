@@ -54,7 +54,9 @@ class Operation:
         unique = {(each["in"], each["name"]): each for each in self.described["parameters"]}
         named: dict[str, Json] = {}
         for (place, name), parameter in unique.items():
-            if (place, name) not in secret and (place != "header" or name.lower() not in SET_BY_THE_CLIENT):
+            if (place, name) not in secret and (
+                place != "header" or name.lower() not in SET_BY_THE_CLIENT
+            ):
                 named[f"{name}_{place}" if name in (*named, "body") else name] = parameter
         return named
 
@@ -102,10 +104,14 @@ class Operation:
             name, place = parameter["name"], parameter["in"]
             if place == "path":
                 if _flat(value) in ("", ".", ".."):  # these would address another operation
-                    raise InvalidArguments(f"{argument} cannot be {to_text(value)} in a URL's path.")
+                    raise InvalidArguments(
+                        f"{argument} cannot be {to_text(value)} in a URL's path."
+                    )
                 url = url.replace(f"{{{name}}}", quote(_flat(value), safe=","))
             else:
-                places[place] |= _query(parameter, value) if place == "query" else {name: _flat(value)}
+                places[place] |= (
+                    _query(parameter, value) if place == "query" else {name: _flat(value)}
+                )
         for variable, secret in secrets.items():
             place, name, value = _credential(self.credentials[variable], secret)
             places[place][name] = value
@@ -118,9 +124,13 @@ class Operation:
         headers = places["header"] | ({"Cookie": cookies} if cookies else {})
         try:
             "".join(headers.values()).encode("latin-1")
-            return requests.Request(self.method, url, headers, data=body, params=places["query"]).prepare()
+            return requests.Request(
+                self.method, url, headers, data=body, params=places["query"]
+            ).prepare()
         except (requests.RequestException, ValueError):
-            raise InvalidArguments("A header or the URL holds characters that HTTP forbids.") from None
+            raise InvalidArguments(
+                "A header or the URL holds characters that HTTP forbids."
+            ) from None
 
     def _send(self, invocation: Invocation) -> Output:
         request = self._request(invocation.arguments, dict(invocation.secrets))

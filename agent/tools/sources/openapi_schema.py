@@ -29,7 +29,9 @@ def json_schema(root: Any) -> Json:
             result["anyOf"] = result.pop("oneOf")
         if "properties" in schema:
             fields = schema["properties"]
-            set_by_server = {n for n, f in fields.items() if isinstance(f, dict) and f.get("readOnly")}
+            set_by_server = {
+                n for n, f in fields.items() if isinstance(f, dict) and f.get("readOnly")
+            }
             result["properties"] = {
                 name: convert(field, depth + 1)
                 for name, field in fields.items()

@@ -33,7 +33,9 @@ class PythonFile:
         try:
             code = self.path.read_bytes()
         except OSError as error:
-            raise SaysoError(f"Cannot read {self.path}: {error.strerror}. Check SAYSO_TOOLS.") from None
+            raise SaysoError(
+                f"Cannot read {self.path}: {error.strerror}. Check SAYSO_TOOLS."
+            ) from None
         try:
             things = _tools_in(self._run(code))
         except BaseException as error:

@@ -1,0 +1,47 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from agent.config import Config
+from agent.service import Sayso
+from tests.support.provider import Provider
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip fails in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+    assert server.refused == []
+
+
+@pytest.fixture
+def env(provider, tmp_path):
+    """Sayso's settings for one test: a data folder of its own, and the stand-in model."""
+    return {**provider.env, "SAYSO_HOME": str(tmp_path / "home")}
+
+
+@pytest.fixture
+def open_sayso(env):
+    """Opens Sayso with further settings, and closes it after the test."""
+    with ExitStack() as stack:
+        yield lambda serving=False, **more: stack.enter_context(
+            Sayso.open(Config({**env, **{k: str(v) for k, v in more.items()}}), serving=serving)
+        )
+
+
+@pytest.fixture
+def sayso(open_sayso):
+    return open_sayso()
