@@ -1,1 +1,41 @@
-"""The `sayso` command."""
+"""The `sayso` command. Each command imports what it needs itself, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from agent.cli.serve import serve
+from agent.core.errors import SaysoError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SaysoError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="Default: the first free from 8501."
+)
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    help="Listen on this address. Beyond this machine, everyone has to sign in.",
+)
+@click.pass_context
+def main(ctx: click.Context, port: int | None, no_browser: bool, host: str) -> None:
+    """A model proposes tool calls, and nothing runs without your say-so.
+
+    With no command, serve the app.
+    """
+    if ctx.invoked_subcommand is None:
+        serve(host, port, browser=not no_browser)

@@ -1,0 +1,44 @@
+"""Handing over to Streamlit."""
+
+import errno
+import socket
+from pathlib import Path
+
+from agent.core.errors import SaysoError
+
+PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def serve(host: str, port: int | None, browser: bool) -> None:
+    host = host.strip().strip("[]")
+    _check_free(host, port or 0)
+    options = ["--server.address", host]
+    options += ["--server.port", str(port)] if port else []
+    options += [] if browser else ["--server.headless", "true"]
+
+    from streamlit.web.cli import main as streamlit
+
+    # Through its command line, since only that reads the settings beside the app.
+    streamlit(["run", str(_app()), *options], prog_name="streamlit")
+
+
+def _app() -> Path:
+    in_wheel = PACKAGE / "_app" / "app.py"
+    return in_wheel if in_wheel.exists() else PACKAGE.parent / "app.py"
+
+
+def _check_free(host: str, port: int) -> None:
+    if not host:
+        raise SaysoError("--host is empty. Give an address, such as 0.0.0.0.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except (OSError, TypeError) as error:  # TypeError is a name that cannot be encoded
+        match getattr(error, "errno", None):
+            case errno.EADDRINUSE:
+                why = f"Port {port} is in use. Stop the program that has it, or change --port."
+            case errno.EACCES:
+                why = f"You may not listen on port {port}. Choose a --port above 1023."
+            case _:
+                why = f"{host} is not an address of this machine. Try --host 0.0.0.0."
+        raise SaysoError(why) from None
