@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from agent.config import Config
 from agent.service import Sayso
+from tests.support.bank import Bank
 from tests.support.provider import Provider
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -45,3 +46,11 @@ def open_sayso(env):
 @pytest.fixture
 def sayso(open_sayso):
     return open_sayso()
+
+
+@pytest.fixture
+def bank(tmp_path):
+    """Tools that count their effects. Open Sayso with `**bank.env` to load them."""
+    bank = Bank(tmp_path / "bank")
+    yield bank
+    bank.release()

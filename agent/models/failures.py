@@ -48,14 +48,14 @@ def is_passing(error: BaseException) -> bool:
 
 
 def refuses_forcing(error: BaseException) -> bool:
-    return status_of(error) in (400, 404, 422) and "tool_choice" in str(error)
+    return status_of(error) in (400, 404, 422) and "tool_choice" in _everything(error)
 
 
 def explain(error: Exception, address: str) -> ModelFailure:
     if isinstance(error, ModelFailure):
         return error
     said = f" It said: {_provider_words(error)}"
-    if isinstance(error, ContextOverflowError) or OVERFLOW.search(str(error)):
+    if isinstance(error, ContextOverflowError) or OVERFLOW.search(_everything(error)):
         return ModelFailure(
             "The request does not fit the model's context window. Shorten the message, "
             f"or switch off some tools.{said}",
@@ -67,7 +67,7 @@ def explain(error: Exception, address: str) -> ModelFailure:
 def _cause(error: Exception, address: str, said: str) -> str:
     if _is_billing(error):
         return f"The account is out of credit or over its spending limit. Check its billing.{said}"
-    if "tool_use_failed" in str(error):
+    if "tool_use_failed" in _everything(error):
         return f"The provider found the model's tool call malformed, and nothing ran. Retry.{said}"
     if status := status_of(error):
         wait = f" It asks for {seconds:.0f} seconds." if (seconds := retry_after(error)) else ""
@@ -87,7 +87,12 @@ def _cause(error: Exception, address: str, said: str) -> str:
 
 
 def _is_billing(error: BaseException) -> bool:
-    return status_of(error) == 402 or bool(status_of(error) and BILLING.search(str(error)))
+    return status_of(error) == 402 or bool(BILLING.search(_everything(error)))
+
+
+def _everything(error: BaseException) -> str:
+    """The SDK keeps an error's code, type and param out of its text."""
+    return f"{error} {getattr(error, 'body', '')}"[:10_000]
 
 
 def _provider_words(error: Exception) -> str:
