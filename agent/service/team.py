@@ -74,6 +74,11 @@ class Team:
         self.caller.engine.signals.notify_all()
 
 
+def invitation_link(site: str, secret: str) -> str:
+    """`site` is the address that people open, such as https://sayso.example.com."""
+    return f"{site.rstrip('/')}/join#{secret}"
+
+
 def holder_of(engine: Engine, secret: str) -> Identify:
     link = _hash(secret)
     name = engine.documents.get(LINKS, link)
