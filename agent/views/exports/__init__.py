@@ -1,0 +1,39 @@
+"""The forms that a conversation can be handed over in. docs/demo.md describes each."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from agent.core.errors import SaysoError
+
+if TYPE_CHECKING:
+    from agent.core.redaction import Redactor
+    from agent.core.state import State
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    extension: str
+    media_type: str
+    writer: str = ""
+    """By name, so that listing the formats imports none. The log itself is `views.bundle`'s."""
+
+
+FORMATS = {
+    "html": Format("Report", "html", "text/html", "report:report"),
+    "json": Format("Lossless log", "json", "application/json"),
+    "csv": Format("Audit table", "csv", "text/csv", "exports.audit:table"),
+    "messages": Format(
+        "LangChain messages", "messages.json", "application/json", "exports.transcript:messages"
+    ),
+    "mermaid": Format("Sequence diagram", "mmd", "text/plain", "exports.diagram:sequence"),
+    "python": Format("Runnable script", "py", "text/x-python", "exports.script:script"),
+}
+
+
+def export(form: str, conversation: str, state: "State", redactor: "Redactor") -> str:
+    """Any format but json, which is made from the log's rows and not from their state."""
+    if form not in FORMATS or not FORMATS[form].writer:
+        raise SaysoError(f"There is no format {form}. Choose from: {', '.join(FORMATS)}.")
+    return str(resolve_name(f"agent.views.{FORMATS[form].writer}")(conversation, state, redactor))

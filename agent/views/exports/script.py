@@ -1,0 +1,59 @@
+"""A LangChain script that makes the last turn's request again, with the same `bind_tools`."""
+
+from pathlib import Path
+from pprint import pformat
+from string import Template
+
+from agent.core.errors import SaysoError
+from agent.core.jsontext import Json
+from agent.core.redaction import Redactor
+from agent.core.state import Round, State
+from agent.views.exports.masking import masked
+from agent.views.exports.transcript import history
+
+TEMPLATE = Path(__file__).with_name("script.py.template")
+
+
+def script(conversation: str, state: State, redactor: Redactor) -> str:
+    turn = next((each for each in reversed(state.turns) if each.by_model and each.rounds), None)
+    if turn is None:
+        raise SaysoError("No model has been asked here, so there is no script. Send a message.")
+    round_ = next((each for each in turn.rounds if each.reply), turn.rounds[-1])
+    assert round_.request
+    asked, settings = round_.request.event, round_.settings
+    sent = round_.reply.event.sent if round_.reply else {}
+    model = {
+        "model": redactor(str(sent.get("model", asked.model))),
+        "temperature": settings.temperature,
+        "max_tokens": settings.max_tokens,
+    }
+    values = {
+        "model": _set_only(model),
+        "tools": [_definition(spec.definition["function"], redactor) for spec in round_.tools],
+        "binding": _binding(round_),
+        "round_limit": settings.round_limit,
+        "prompt": redactor(turn.opener.event.text),
+    }
+    # Only literals go in, so that nothing anyone wrote can become code.
+    literals = {name: pformat(each, width=100, sort_dicts=False) for name, each in values.items()}
+    earlier = history(settings, state.turns[asked.first_turn : turn.number - 1], redactor)
+    literals["history"] = "".join(["[\n", *(f"    {message!r},\n" for message in earlier), "]"])
+    return Template(TEMPLATE.read_text("utf-8")).substitute(literals)
+
+
+def _definition(function: Json, redactor: Redactor) -> Json:
+    return {key: masked(value, redactor) for key, value in function.items()}
+
+
+def _binding(round_: Round) -> Json:
+    return _set_only(
+        {
+            "tool_choice": round_.tool_choice,
+            "parallel_tool_calls": None if round_.settings.parallel else False,
+            "strict": round_.settings.strict or None,
+        }
+    )
+
+
+def _set_only(options: Json) -> Json:
+    return {name: value for name, value in options.items() if value is not None}
