@@ -120,9 +120,7 @@ def main():
                 flush=True,
             )
     for group, count in tried.items():
-        rate = Rate(passed[group], count)
-        low, high = rate.interval
-        print(f"{group}: {rate.count} of {count}, {rate.share:.0%} (95%: {low:.0%} to {high:.0%})")
+        print(f"{group}: {Rate(passed[group], count)}")
 
 
 if __name__ == "__main__":

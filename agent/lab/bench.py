@@ -2,19 +2,22 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 
 from agent.core.errors import SaysoError
+from agent.core.jsontext import Json
 from agent.core.redaction import Redactor
-from agent.lab.runs import Plan, Result, try_once
+from agent.lab.runs import Plan, Result, Trial, try_once
 from agent.models.reply import Draft, Model
 from agent.store.documents import Documents
 
 PLANS, SHELF, RESULTS = "lab plan", "lab runs of ", "lab results of "
-SAVE_SECONDS = 0.25
+SAVE_SECONDS = 0.1
 ERRORS_BEFORE_GIVING_UP = 10
-Trial = tuple[int, int, int]
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Run:
     stopped: threading.Event = field(default_factory=threading.Event)
     worker: threading.Thread | None = None
     problem: str = ""
+    inherited: int = 0
+    """How many answers it had when it was resumed."""
 
     @property
     def running(self) -> bool:
@@ -37,12 +42,18 @@ class Run:
     @property
     def remaining(self) -> list[Trial]:
         """What has no answer yet. A provider's error is worth another try."""
-        return [t for t in self.plan.trials() if t not in self.results or self.results[t].error]
+        answered = {result.trial for result in self.so_far if not result.error}
+        return [trial for trial in self.plan.trials() if trial not in answered]
 
-    def wait(self, on_progress: Callable[[int], None] = lambda done: None) -> None:
+    def wait(self, on_progress: Callable[[int], object] = lambda done: None) -> None:
         while self.worker and self.worker.is_alive():
             self.worker.join(0.1)
             on_progress(len(self.results))
+
+    def stop(self) -> None:
+        """Keep what has come, without waiting for the requests that are under way."""
+        self.stopped.set()
+        self.wait()
 
 
 @dataclass
@@ -50,10 +61,13 @@ class Bench:
     documents: Documents
     redact: Redactor
     _live: dict[str, Run] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def create(self, run_id: str, plan: Plan, owner: str) -> Run:
-        self.documents.put(PLANS, run_id, plan.model_dump(mode="json", exclude_defaults=True))
-        label = {"title": plan.title, "at": time.time(), "size": plan.size, "digest": plan.digest}
+        stored = plan.model_dump(mode="json", exclude_defaults=True)
+        self.documents.put(PLANS, run_id, self.redact.within(stored))
+        title = self.redact.known(plan.title)
+        label = {"title": title, "at": time.time(), "size": plan.size, "digest": plan.digest}
         self.documents.put(SHELF + owner, run_id, label)
         return Run(run_id, plan)
 
@@ -65,61 +79,68 @@ class Bench:
         return Run(run_id, plan, {result.trial: result for result in results})
 
     def delete(self, run_id: str, owner: str) -> None:
-        if run := self._live.get(run_id):
-            run.stopped.set()
-            run.wait()
+        if run := self._live.pop(run_id, None):
+            run.stop()
         self.documents.delete(SHELF + owner, run_id)
         self.documents.delete(PLANS, run_id)
         self.documents.delete(RESULTS + run_id)
 
     def start(self, run: Run, models: Sequence[Model], concurrency: int) -> Run:
         """Begin, or go on with, whatever has no answer yet."""
-        if not run.running:
-            run.stopped, run.problem = threading.Event(), ""
-            run.worker = threading.Thread(
-                target=self._work, args=(run, models, concurrency), daemon=True
-            )
-            self._live = {key: each for key, each in self._live.items() if each.running} | {
-                run.id: run
-            }
-            run.worker.start()
-        return run
+        with self._lock:
+            self._live = {key: each for key, each in self._live.items() if each.running}
+            if run.id not in self._live:
+                answers = {result.trial: result for result in run.so_far if not result.error}
+                fresh = Run(run.id, run.plan, answers, inherited=len(answers))
+                fresh.worker = threading.Thread(
+                    target=self._work, args=(fresh, models, concurrency), daemon=True
+                )
+                fresh.worker.start()
+                self._live[run.id] = fresh
+            return self._live[run.id]
 
     def _work(self, run: Run, models: Sequence[Model], concurrency: int) -> None:
-        queue, unsaved = iter(run.remaining), dict[str, object]()
-        run.results = {trial: result for trial, result in run.results.items() if not result.error}
-        lock, errors_in_a_row = threading.Lock(), 0
+        waiting, arrived = deque(run.remaining), SimpleQueue[Result]()
+        recent_errors = deque[str](maxlen=ERRORS_BEFORE_GIVING_UP)
 
         def take_trials() -> None:
-            nonlocal errors_in_a_row
-            for trial in queue:
-                if run.stopped.is_set():
-                    return
-                result = try_once(run.plan, trial, models[trial[0]], Draft(stopped=run.stopped))
-                if result.error and run.stopped.is_set():
-                    return
-                fields = self.redact.within(result.model_dump(mode="json"))
-                fields["error"] = self.redact(result.error)
-                with lock:
-                    run.results[trial] = Result.model_validate(fields)
-                    unsaved["/".join(map(str, trial))] = fields
-                    errors_in_a_row = errors_in_a_row + 1 if result.error else 0
-                    if errors_in_a_row >= ERRORS_BEFORE_GIVING_UP:
-                        run.problem = (
-                            f"Stopped after {errors_in_a_row} errors in a row. {fields['error']}"
-                        )
-                        run.stopped.set()
+            with suppress(IndexError):  # nothing is left
+                while not run.stopped.is_set():
+                    trial = waiting.popleft()
+                    result = try_once(run.plan, trial, models[trial[0]], Draft(stopped=run.stopped))
+                    if not (result.error and run.stopped.is_set()):
+                        arrived.put(result)
+                        note(result.error)
 
+        def note(error: str) -> None:
+            recent_errors.append(error)
+            if recent_errors.count("") == 0 and len(recent_errors) == recent_errors.maxlen:
+                run.problem = (
+                    f"Stopped after {recent_errors.maxlen} errors in a row. {self.redact(error)}"
+                )
+                run.stopped.set()
+
+        # Daemon threads: a pool's would hold the process open while a provider stalls.
         workers = [threading.Thread(target=take_trials, daemon=True) for _ in range(concurrency)]
         for worker in workers:
             worker.start()
         try:
-            while any(worker.is_alive() for worker in workers) or unsaved:
-                next((each for each in workers if each.is_alive()), workers[0]).join(SAVE_SECONDS)
-                with lock:
-                    batch = dict(unsaved)
-                    unsaved.clear()
-                self.documents.put_all(RESULTS + run.id, batch)
+            for worker in workers:
+                while worker.is_alive() and not run.stopped.is_set():
+                    worker.join(SAVE_SECONDS)
+                    self._save(run, arrived)
+            self._save(run, arrived)
         except SaysoError as error:
             run.problem = str(error)
             run.stopped.set()
+
+    def _save(self, run: Run, arrived: SimpleQueue[Result]) -> None:
+        batch: dict[str, Json] = {}
+        with suppress(Empty):
+            while result := arrived.get_nowait():
+                fields = self.redact.within(result.model_dump(mode="json", exclude_defaults=True))
+                batch[str(result.trial)] = fields | {"error": self.redact(result.error)}
+        self.documents.put_all(RESULTS + run.id, batch)
+        run.results |= {
+            result.trial: result for result in map(Result.model_validate, batch.values())
+        }

@@ -19,7 +19,7 @@ def to_case(row: Json, answers: dict[str, Any] | None) -> Case:
     if len(row["question"]) != 1:
         raise ValueError("it has several turns, and only single-turn cases are read")
     if "irrelevance" in row["id"]:
-        truth = []
+        truth: Any = []
     elif answers is None:
         raise ValueError("it needs its answers: give the possible_answer file with --answers")
     elif (truth := answers.get(row["id"])) is None:

@@ -1,20 +1,36 @@
 """A test case: a prompt or a history, and the calls that are expected of it."""
 
+from collections.abc import Callable
 from typing import Any
 
-from agent.core.jsontext import Json
+from pydantic import Field
+
+from agent.core.jsontext import Json, to_text
 from agent.core.state import Round, State, Turn
-from agent.core.values import ToolSpec, Value
+from agent.core.values import CONVERSATION_ID, ToolSpec, Value
 from agent.views.messages import past_request
 
 ANY_OF = "any_of"
 OPTIONAL = "optional"
+NO_TOOL = "no tool"
 
 
 class ExpectedCall(Value):
     name: str
     arguments: Json | None = None
     """None accepts any. A value may be `{"any_of": [...], "optional": true}`."""
+
+    def __str__(self) -> str:
+        return (
+            self.name if self.arguments is None else call_text(self.name, self.arguments, _wanted)
+        )
+
+
+class Point(Value):
+    """A past request of a conversation."""
+
+    conversation: str = Field(pattern=f"^{CONVERSATION_ID.pattern}$")
+    seq: int
 
 
 class Case(Value):
@@ -31,6 +47,9 @@ class Case(Value):
     """The case's own tools, in place of those of the run."""
     loose_text: bool = False
     """Compare text as the Berkeley leaderboard does: without spaces and punctuation."""
+    without_result: tuple[str, ...] = ()
+    """The calls of its last turn that were rejected or failed."""
+    origin: Point | None = None
 
     @classmethod
     def of_prompt(cls, case_id: str, prompt: str, **fields: Any) -> "Case":
@@ -45,25 +64,47 @@ class Case(Value):
     def is_scored(self) -> bool:
         return self.expected is not None or bool(self.forbidden)
 
+    @property
+    def expectation(self) -> str:
+        ways = [] if self.expected is None else [self.expected, *self.alternatives]
+        wanted = " or ".join(" + ".join(map(str, way)) or NO_TOOL for way in ways)
+        banned = [f"anything but {call}" for call in self.forbidden]
+        return ", ".join(filter(None, [wanted, *banned]))
 
-def history_at(state: State, turn: Turn, round_: Round) -> tuple[Json, ...]:
-    """The messages that a past request held, without anything meant for one model alone."""
+
+def call_text(name: str, arguments: Json, show: Callable[[Any], str] = to_text) -> str:
+    return f"{name}({', '.join(f'{key}={show(value)}' for key, value in arguments.items())})"
+
+
+def case_at(conversation: str, state: State, turn: Turn, round_: Round) -> Case:
+    """What a past request held, without anything meant for one model alone."""
+    assert round_.request
     kept = ("role", "content", "tool_calls", "tool_call_id")
-    messages = past_request(state, turn, round_).request.messages
-    return tuple({key: each[key] for key in kept if key in each} for each in messages)
+    request = past_request(state, turn, round_).request
+    return Case(
+        id=f"turn {turn.number}",
+        messages=tuple({key: m[key] for key in kept if key in m} for m in request.messages),
+        without_result=tuple(sorted(request.without_result)),
+        origin=Point(conversation=conversation, seq=round_.request.seq),
+    )
 
 
-def case_from_call(state: State, call_id: str) -> Case | None:
+def case_from_call(conversation: str, state: State, call_id: str) -> Case | None:
     """An approval expects the call, an edit the corrected one, a rejection anything but it."""
     turn, round_, call = state.locate(call_id)
-    if not (round_.request and call.card and call.decision):
+    if not (round_.request and call.cards and call.decision):
         return None
-    decided = (ExpectedCall(name=call.name, arguments=call.card.given),)
-    rejected = call.decision.event.decision == "rejected"
-    return Case(
-        id=call.id,
-        messages=history_at(state, turn, round_),
-        expected=None if rejected else decided,
-        forbidden=decided if rejected else (),
-        among_others=len(round_.calls) > 1,
+    proposed, decided = (
+        ExpectedCall(name=call.name, arguments=call.cards[index].event.given) for index in (0, -1)
     )
+    verdict: Json = {"expected": (decided,), "among_others": len(round_.calls) > 1}
+    if call.decision.event.decision == "rejected":
+        verdict = {"forbidden": (proposed,) if proposed == decided else (proposed, decided)}
+    return case_at(conversation, state, turn, round_).model_copy(update={"id": call.id, **verdict})
+
+
+def _wanted(value: Any) -> str:
+    if not (isinstance(value, dict) and isinstance(value.get(ANY_OF), list)):
+        return to_text(value)
+    options = [to_text(option) for option in value[ANY_OF] if option != ""]
+    return " | ".join(options + ["left out"] * (value.get(OPTIONAL) is True))

@@ -31,6 +31,11 @@ class Rate:
         half = Z_95 * math.sqrt(self.count * (n - self.count) / n + spread / 4) / (n + spread)
         return max(0.0, centre - half), min(1.0, centre + half)
 
+    def __str__(self) -> str:
+        low, high = self.interval
+        share = f"{self.share:.1%} (95% interval {low:.0%} to {high:.0%})"
+        return f"{self.count:,} of {self.out_of:,}, {share}"
+
 
 @dataclass(frozen=True)
 class Figures:

@@ -6,24 +6,29 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from agent.core import modes
-from agent.core.errors import InvalidArguments
-from agent.core.events import ModelReplied
-from agent.core.jsontext import digest, parse_arguments
+from agent.core.errors import InvalidArguments, SaysoError
+from agent.core.jsontext import Json, digest, parse_arguments
 from agent.core.request import ModelRequest
 from agent.core.values import Proposal, Settings, ToolSpec, Value
-from agent.lab.cases import Case
+from agent.lab.cases import NO_TOOL, Case
 from agent.lab.scoring import SeenCall, fault
-from agent.models.reply import Draft, Model, ModelFailure
+from agent.models.reply import Draft, Model
 from agent.tools.arguments import conform
 from agent.views.messages import system_messages
 
 MOST_SAMPLES = 100
+LONGEST_TEXT = 2000
+Trial = tuple[int, int, int]
+"""The numbers of a variant, a case and a sample."""
 
 
 class Variant(Value):
     label: str
     settings: Settings
     tools: tuple[ToolSpec, ...]
+
+    def tools_for(self, case: Case) -> tuple[ToolSpec, ...]:
+        return self.tools if case.tools is None else case.tools
 
 
 class Plan(Value):
@@ -37,11 +42,15 @@ class Plan(Value):
         return len(self.variants) * len(self.cases) * self.samples
 
     @property
+    def is_scored(self) -> bool:
+        return any(case.is_scored for case in self.cases)
+
+    @property
     def digest(self) -> str:
         return digest(self.model_dump(mode="json"))
 
-    def trials(self) -> Iterator[tuple[int, int, int]]:
-        """Variant, case and sample. Variants take turns, so that their charts fill in together."""
+    def trials(self) -> Iterator[Trial]:
+        """Variants take turns, so that their charts fill in together."""
         for case in range(len(self.cases)):
             for sample in range(self.samples):
                 for variant in range(len(self.variants)):
@@ -62,7 +71,7 @@ class Result(Value):
     tokens: int | None = None
 
     @property
-    def trial(self) -> tuple[int, int, int]:
+    def trial(self) -> Trial:
         return self.variant, self.case, self.sample
 
     @property
@@ -75,39 +84,48 @@ class Result(Value):
 
 
 def name_choice(names: Sequence[str]) -> str:
-    return " + ".join(sorted(set(names))) or "no tool"
+    return " + ".join(sorted(set(names))) or NO_TOOL
 
 
-def try_once(plan: Plan, trial: tuple[int, int, int], model: Model, draft: Draft) -> Result:
+def try_once(plan: Plan, trial: Trial, model: Model, draft: Draft) -> Result:
     """Ask, read the reply as the chat does, and stop there."""
-    variant, case = plan.variants[trial[0]], plan.cases[trial[1]]
-    settings, tools = variant.settings, variant.tools if case.tools is None else case.tools
+    try:
+        outcome = _outcome(plan.variants[trial[0]], plan.cases[trial[1]], model, draft)
+    except SaysoError as error:
+        outcome = {"error": str(error)}
+    except Exception as error:  # one odd case must not end a run of thousands
+        outcome = {"error": f"The case could not be tried: {type(error).__name__}: {error}"}
+    return Result(variant=trial[0], case=trial[1], sample=trial[2], **outcome)
+
+
+def _outcome(variant: Variant, case: Case, model: Model, draft: Draft) -> Json:
+    settings, tools = variant.settings, variant.tools_for(case)
     has_system = case.messages[0]["role"] == "system"
     messages = [*([] if has_system else system_messages(settings)), *case.messages]
-    request = ModelRequest(messages, tools, settings.tool_choice, settings)
-    identity = dict(zip(("variant", "case", "sample"), trial, strict=True))
+    choice = settings.tool_choice
+    request = ModelRequest(messages, tools, choice, settings, frozenset(case.without_result))
     begun = time.monotonic()
-    try:
-        reply: ModelReplied = model.reply(request, draft)
-    except ModelFailure as error:
-        return Result(**identity, error=str(error))
+    reply = model.reply(request, draft)
+    seconds = time.monotonic() - begun
     calls = tuple(_seen(proposal, tools) for proposal in reply.calls)
-    return Result(
-        **identity,
-        calls=calls,
-        text=reply.text[:2000],
-        fault=fault(case, calls, tools),
-        honoured_mode=modes.honours(settings, settings.tool_choice, [call.name for call in calls]),
-        seconds=time.monotonic() - begun,
-        tokens=reply.usage.input + reply.usage.output if reply.usage else None,
-    )
+    return {
+        "calls": calls,
+        "text": reply.text[:LONGEST_TEXT],
+        "fault": fault(case, calls, tools),
+        "honoured_mode": modes.honours(settings, choice, [call.name for call in calls]),
+        "seconds": seconds,
+        "tokens": reply.usage.input + reply.usage.output if reply.usage else None,
+    }
 
 
 def _seen(proposal: Proposal, tools: Sequence[ToolSpec]) -> SeenCall:
     tool = next((each for each in tools if each.name == proposal.name), None)
-    arguments = {}
     try:
         arguments = parse_arguments(proposal.arguments)
+    except InvalidArguments as error:
+        unread = proposal.arguments[:LONGEST_TEXT]
+        return SeenCall(name=proposal.name, arguments={}, problem=str(error), unread=unread)
+    try:
         if tool is None or proposal.cut:
             raise InvalidArguments("It was cut off." if tool else "No such tool is bound.")
         return SeenCall(name=tool.name, arguments=conform(tool.parameters, tool.visible(arguments)))

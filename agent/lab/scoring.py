@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent.core.jsontext import Json, to_text
+from agent.core.jsontext import Json
 from agent.core.values import ToolSpec, Value
-from agent.lab.cases import ANY_OF, OPTIONAL, Case, ExpectedCall
+from agent.lab.cases import ANY_OF, OPTIONAL, Case, ExpectedCall, call_text
 
 
 class SeenCall(Value):
@@ -15,9 +15,13 @@ class SeenCall(Value):
     arguments: Json
     problem: str = ""
     """Why the gate would have found it invalid."""
+    unread: str = ""
+    """The arguments as they came, if they are not one JSON object."""
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(f'{k}={to_text(v)}' for k, v in self.arguments.items())})"
+        return (
+            f"{self.name}({self.unread})" if self.unread else call_text(self.name, self.arguments)
+        )
 
 
 def fault(case: Case, calls: Sequence[SeenCall], tools: Sequence[ToolSpec]) -> str:
@@ -54,13 +58,13 @@ class _Judge:
         if namesake.problem:
             return f"{namesake.name} was invalid. {namesake.problem}"
         wrong = ", ".join(self._wrong_arguments(missing[0], namesake))
-        return f"{namesake.name} has the wrong {wrong}: expected {to_text(missing[0].arguments)}."
+        return f"{namesake.name} has the wrong {wrong}. Expected {missing[0]}."
 
     def matches(self, expected: ExpectedCall, call: SeenCall) -> bool:
         return expected.name == call.name and not self._wrong_arguments(expected, call)
 
     def _pair(self, expected: Sequence[ExpectedCall], calls: Sequence[SeenCall]) -> dict[int, int]:
-        """Call to expectation. First come, first served would let a wide one take another's call."""
+        """Call to expectation. Pairing greedily would let a wide one take another's call."""
         taken: dict[int, int] = {}
         fits = [
             [n for n, call in enumerate(calls) if not call.problem and self.matches(each, call)]

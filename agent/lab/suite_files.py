@@ -84,7 +84,7 @@ def _answers(text: str, problems: list[str]) -> dict[str, Any]:
 
 
 def _table_rows(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    """The header is the first line with a `prompt` and a `tool` cell; it shows the separator too."""
+    """The header is the first line with a `prompt` and a `tool` cell. It shows the separator."""
     csv.field_size_limit(limits.FILE_BYTES)
     lines = io.StringIO(text).readlines()
     for skipped, line in enumerate(lines[:HEADER_SEARCH_LINES]):

@@ -6,15 +6,19 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from agent.core import events as ev
-from agent.core import modes
+from agent.core import limits, modes
+from agent.core.commands import check_length
 from agent.core.errors import SaysoError
-from agent.core.jsontext import Json, to_text
+from agent.core.jsontext import Json
 from agent.core.request import new_id
-from agent.core.values import BY_RULE, Proposal, Settings, Wording
+from agent.core.state import State
+from agent.core.values import BY_RULE, Wording
 from agent.lab.bench import SHELF, Bench, Run
-from agent.lab.cases import Case, case_from_call
-from agent.lab.runs import Plan, Result, Variant
+from agent.lab.cases import Case, case_at, case_from_call
+from agent.lab.reopening import Reopening
+from agent.lab.runs import MOST_SAMPLES, Plan, Result, Variant
 from agent.runtime.engine import Engine
+from agent.service.branches import Branches
 from agent.service.caller import Caller
 from agent.service.chat import Chat
 from agent.service.toolbox import Toolbox
@@ -36,17 +40,44 @@ class Lab:
         self, label: str, wording: Mapping[str, Wording] | None = None, **fields: Any
     ) -> Variant:
         """`fields` are a conversation's settings."""
-        self._owner()
-        engine = self.caller.engine
-        settings = Settings(**fields)
-        connection = engine.connections.resolve(settings.model)
-        tools = [
-            t.reworded((wording or {}).get(t.name, Wording())) for t in engine.live.bound(settings)
-        ]
-        if unknown := set(settings.tools or ()) - {tool.name for tool in tools}:
-            raise SaysoError(f"There is no tool called {min(unknown)}. See the Tools page.")
-        settings = settings.model_copy(update={"model": connection.id})
-        return Variant(label=label, settings=settings, tools=tuple(tools))
+        engine, blank = self.caller.engine, State()
+        Toolbox(self.caller).specs(wait_for_all=fields.get("tools") is None)
+        # The mode is checked with the plan, since a case may bring tools of its own.
+        choice = fields.pop("tool_choice", "auto")
+        changes = Chat(self.caller, new_id()).reconfigured(blank, self._owner(), fields)
+        settings = next(
+            (e.settings for e in changes if isinstance(e, ev.Configured)), blank.settings
+        )
+        model = engine.connections.resolve(settings.model).id
+        tools = tuple(
+            tool.reworded((wording or {}).get(tool.name, Wording()))
+            for tool in engine.live.bound(settings)
+        )
+        settings = settings.model_copy(update={"model": model, "tool_choice": choice})
+        return Variant(label=label or model, settings=settings, tools=tools)
+
+    def plan(
+        self, title: str, variants: Sequence[Variant], cases: Sequence[Case], samples: int = 1
+    ) -> Plan:
+        """A plan that can be sent."""
+        if not variants:
+            raise SaysoError("There is nothing to measure. Pick at least one variant.")
+        if not cases or not all(case.prompt.strip() for case in cases):
+            raise SaysoError("There is no prompt to send. Write one.")
+        if not 1 <= samples <= MOST_SAMPLES:
+            raise SaysoError(f"Take from 1 to {MOST_SAMPLES} samples.")
+        title = " ".join(title.split())[: limits.TITLE_CHARS]
+        plan = Plan(title=title, variants=tuple(variants), cases=tuple(cases), samples=samples)
+        self._check(plan)
+        return plan
+
+    def case_at(self, chat: Chat, turn_number: int) -> Case:
+        """The request with which a turn of a conversation began."""
+        state = chat.state()
+        turn = next((each for each in state.turns if each.number == turn_number), None)
+        if not (turn and turn.rounds and turn.rounds[0].request):
+            raise SaysoError("No model was asked at that point of the chat. Pick another turn.")
+        return case_at(chat.id, state, turn, turn.rounds[0])
 
     def hosted_requests(self, plan: Plan) -> int:
         """How many requests the plan would send to a model that may charge for them."""
@@ -93,6 +124,7 @@ class Lab:
         engine, kind = self.caller.engine, SUITES + self._owner()
         if not name.strip():
             raise SaysoError("The suite has no name. Type one.")
+        check_length("suite's name", name, limits.TITLE_CHARS)
         stored = [case.model_dump(mode="json", exclude_defaults=True) for case in cases]
         if stored:
             engine.documents.put(kind, name.strip(), engine.redact.within(stored))
@@ -106,7 +138,7 @@ class Lab:
 
     def keep_decision(self, chat: Chat, call: str) -> str:
         """Turn a decided card into a case. Returns the suite's name."""
-        case = case_from_call(chat.state(), call)
+        case = case_from_call(chat.id, chat.state(), call)
         if case is None:
             raise SaysoError("Only a model's call that was decided can become a case.")
         self.add_cases(FROM_CARDS, [case])
@@ -114,35 +146,41 @@ class Lab:
 
     def open_as_chat(self, plan: Plan, result: Result) -> Chat:
         """A chat that stands where this result does, with its calls waiting at the gate."""
-        variant, case = plan.variants[result.variant], plan.cases[result.case]
         if result.error:
             raise SaysoError("This request failed, so there is no reply to open.")
-        engine, chat = self.caller.engine, Chat(self.caller, new_id(12))
+        case, real_tools = plan.cases[result.case], dict(Toolbox(self.caller).specs())
+        opened = Reopening(plan.variants[result.variant], case, result, real_tools)
+        if case.origin and self._still_holds(case):
+            parent = Chat(self.caller, case.origin.conversation)
+            return Branches(parent)._fork(
+                parent.state(),
+                case.origin.seq - 1,
+                "From the Lab",
+                lambda branch, state, by: opened.reply(state, by, with_history=True),
+                leaves_tour=True,
+            )
+        chat = Chat(self.caller, new_id(12))
         by = self.caller.author_of(chat.id).name
-        real = Toolbox(self.caller).specs()
-        offered = variant.tools if case.tools is None else case.tools
-        # A reworded tool is the real one; a suite's own tool has no code, so a person answers.
-        tools = tuple(real.get(t.name, t) if case.tools is None else t for t in offered)
-        names = tuple(tool.name for tool in tools if case.tools is None)
-        mode = variant.settings.tool_choice if names else "auto"
-        settings = variant.settings.model_copy(update={"tools": names, "tool_choice": mode})
-        calls = [
-            Proposal(id=new_id(), name=c.name, arguments=to_text(c.arguments)) for c in result.calls
-        ]
-        note = "This reply comes from a run in the Lab."
-        if len(case.messages) > 1:
-            note += " The model saw earlier messages there, which are not copied here."
-        events = [
-            ev.Configured(settings=settings, by=by),
-            ev.MessageSent(text=case.prompt, by=by),
-            ev.ToolsBound(digests=tuple(tool.digest for tool in tools), definitions=tools),
-            ev.ModelRequested(
-                model=settings.model, tool_choice=variant.settings.tool_choice, digest="", owner=""
-            ),
-            ev.ModelReplied(text=result.text, calls=tuple(calls), notes=(note,)),
-        ]
-        engine.runner.submit(chat.id, lambda state: events, Origin(by))
+        message = ev.MessageSent(text=self.caller.engine.redact.known(case.prompt), by=by)
+        self.caller.engine.runner.submit(
+            chat.id,
+            lambda state: opened.reply(state, by, with_history=False),
+            Origin(by),
+            opening=lambda state: [ev.Configured(settings=opened.settings, by=by), message],
+        )
         return chat
+
+    def _still_holds(self, case: Case) -> bool:
+        """Whether the caller can branch from where the case was taken. It may have been deleted."""
+        assert case.origin
+        chat = Chat(self.caller, case.origin.conversation)
+        state = chat.state() if chat.can_speak else State()
+        return any(
+            case_at(chat.id, state, turn, round_).messages == case.messages
+            for turn in state.turns
+            for round_ in turn.rounds
+            if round_.request and round_.request.seq == case.origin.seq
+        )
 
     @property
     def _bench(self) -> Bench:
@@ -154,12 +192,16 @@ class Lab:
 
     def _check(self, plan: Plan) -> None:
         if plan.size > MOST_REQUESTS:
-            raise SaysoError(f"That is {plan.size:,} requests, and a run takes {MOST_REQUESTS:,}.")
+            raise SaysoError(
+                f"That is {plan.size:,} requests, and a run takes {MOST_REQUESTS:,}. "
+                "Use fewer cases or samples."
+            )
         for variant in plan.variants:
             if variant.settings.tool_choice == BY_RULE:
                 raise SaysoError("Routes belong to a chat. Choose auto, any, none or a tool.")
             for case in plan.cases:
-                names = [t.name for t in (variant.tools if case.tools is None else case.tools)]
+                check_length("prompt", case.prompt, limits.MESSAGE_CHARS)
+                names = [tool.name for tool in variant.tools_for(case)]
                 modes.check_sendable(variant.settings.tool_choice, names)
 
     def _launch(self, plan: Plan, concurrency: int, run: Run | None = None) -> Run:

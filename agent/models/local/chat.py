@@ -65,7 +65,7 @@ class _Session:
         shape = {"type": "json_schema", "json_schema": {"name": "calls", "schema": schema}}
         for piece in self.generate(prompt, CHOICE_TOKENS, response_format=shape):
             listed += piece
-            yield AIMessageChunk("")  # lets a Stop through
+            yield AIMessageChunk(content="")  # lets a Stop through
         try:
             unique = {
                 to_text(call): (call["name"], call["arguments"]) for call in json.loads(listed)
@@ -79,7 +79,7 @@ class _Session:
     def closing(self, **metadata: Any) -> AIMessageChunk:
         used, made = self.tokens_in, self.tokens_out
         return AIMessageChunk(
-            "",
+            content="",
             response_metadata={"finish_reason": self.finish, "prompts": self.prompts, **metadata},
             usage_metadata={
                 "input_tokens": used,
@@ -168,7 +168,7 @@ class LocalChatModel(BaseChatModel):
                 tool_call_chunk(name=name, args=to_text(arguments), id=new_id(), index=index)
                 for index, (name, arguments) in enumerate(calls)
             ]
-            yield AIMessageChunk("", tool_call_chunks=pieces)
+            yield AIMessageChunk(content="", tool_call_chunks=pieces)
             yield session.closing(finish_reason="tool_calls")
             return
         yield from self._answer(session, system, history)
@@ -179,7 +179,7 @@ class LocalChatModel(BaseChatModel):
         current = history[-1]
         if not current.done:
             for piece in session.generate(prompts.chatting(system, history), CHAT_TOKENS):
-                yield AIMessageChunk(piece)
+                yield AIMessageChunk(content=piece)
             yield session.closing()
             return
         # Shown a question that its results do not cover, a small model invents the rest.
@@ -187,12 +187,12 @@ class LocalChatModel(BaseChatModel):
             text = ""
             for piece in session.generate(prompts.answering(system, current), ANSWER_TOKENS):
                 text += piece
-                yield AIMessageChunk("")
+                yield AIMessageChunk(content="")
             if session.finish == "stop" and answers.is_grounded(text, current):
-                yield AIMessageChunk(text)
+                yield AIMessageChunk(content=text)
                 yield session.closing()
                 return
-        yield AIMessageChunk(answers.plain_account(current.done))
+        yield AIMessageChunk(content=answers.plain_account(current.done))
         yield session.closing(finish_reason="stop", voice="app")
 
 
@@ -210,7 +210,7 @@ def ask(model: LocalChatModel, request: ModelRequest, draft: Draft) -> ModelRepl
     for message in messages:
         if isinstance(message, ToolMessage) and message.tool_call_id in request.without_result:
             message.status = "error"
-    reader, metadata = ReplyReader(draft), {}
+    reader, metadata = ReplyReader(draft), dict[str, Any]()
     try:
         for chunk in bound.stream(messages):
             assert isinstance(chunk, AIMessageChunk)

@@ -1,7 +1,7 @@
 """A SmolLM2 checkpoint as a 4-bit GGUF file, without PyTorch."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,8 @@ def check_supported(config_file: Path, forms: str) -> None:
         raise SaysoError(f"Only SmolLM2 checkpoints can be converted. After local:, give {forms}.")
 
 
-def convert(
-    config_file: Path,
-    tokenizer_file: Path,
-    tokenizer_config_file: Path,
-    tensors_file: Path,
-    out: Path,
-    report: Callable[[str, float | None], None],
-) -> Path:
+def convert(files: Sequence[Path], out: Path, report: Callable[[str, float | None], None]) -> Path:
+    config_file, tokenizer_file, tokenizer_config_file, tensors_file = files
     config = _load(config_file)
     writer = gguf.GGUFWriter(out, "llama")
     _describe_network(writer, config)

@@ -11,7 +11,8 @@ LONGEST_HINT = 100
 CHOOSE = (
     "You pick the function calls that a request needs, and reply with them as a JSON list. "
     "Use the request's own values, and make one call for each thing that is asked. "
-    "Reply [] when no function does what is asked, and for small talk, writing and general knowledge."
+    "Reply [] when no function does what is asked, "
+    "and for small talk, writing and general knowledge."
 )
 ANSWER = "Answer the question in one or two sentences, using the results only. Use every result."
 CHAT = "You are a friendly assistant. Keep your answers short."

@@ -64,7 +64,7 @@ class Weights:
 
                 check_supported(_fetch_file(repository, "config.json", work, report), FORMS)
                 files = [_fetch_file(repository, each, work, report) for each in CHECKPOINT_FILES]
-                ready = convert(*files, out=work / "converted.gguf", report=report)
+                ready = convert(files, work / "converted.gguf", report)
         except SaysoError:
             raise
         except Exception as error:
