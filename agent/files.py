@@ -10,7 +10,7 @@ from agent.core.errors import SaysoError
 def decode(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Tried in this order, and the first that decodes wins: guessing by language misreads short files.
+    # UTF-8 wins whenever it decodes: guessing by language misreads short files.
     match = from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
     )

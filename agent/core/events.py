@@ -51,7 +51,7 @@ class ModelRequested(Value):
     model: str
     tool_choice: str
     route: str = ""
-    first_turn: int = Field(0, ge=0)
+    first_turn: int = Field(default=0, ge=0)
     """How many early turns were left out to fit the context window."""
     size: int = 0
     digest: str

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from agent.core import events as ev
 from agent.core import limits
 from agent.core.errors import IllegalEvent
 from agent.core.log import Record, Row, read_event
-from agent.core.state import OPEN, Call, Note, Round, State, Turn
+from agent.core.state import OPEN, Call, Note, Round, Span, State, Turn
 from agent.core.values import call_digest
 
 Changes = dict[str, Any]
+T = TypeVar("T")
+SPAN_TURNS = 32
 
 
 def fold(rows: Iterable[Row], state: State | None = None) -> State:
@@ -77,12 +79,20 @@ def _open_turn(state: State, record: Record[ev.MessageSent | ev.PersonProposed])
     _require_settled(state)
     event, past = record.event, state.turns
     changes: Changes = {"past": past, "title": state.title or one_line(event.text)}
+    changes["past_spans"] = _regrouped(state.spans, past)
     rounds: tuple[Round, ...] = ()
     if isinstance(event, ev.PersonProposed):
         call = Call(event.call, record.at, event.tool)
         rounds = (Round(state.settings, (event.tool,), None, calls=(call,)),)
         changes["definitions"] = {**state.definitions, event.tool.digest: event.tool}
     return {**changes, "turn": Turn(len(past) + 1, record, rounds)}
+
+
+def _regrouped(spans: tuple[Span, ...], past: tuple[Turn, ...]) -> tuple[Span, ...]:
+    """Recent turns are a span each, until there are enough to join."""
+    if not past or len(past) % SPAN_TURNS:
+        return spans
+    return (*spans[:-SPAN_TURNS], Span(past[-SPAN_TURNS:]))
 
 
 def _advance_round(state: State, record: Record[Any]) -> Changes:
@@ -98,7 +108,7 @@ def _advance_round(state: State, record: Record[Any]) -> Changes:
         raise IllegalEvent("no request was waiting for it")
     changes: Changes = {}
     if isinstance(event, ev.ModelFailed):
-        last, asked = replace(last, failure=record), last.request.event
+        asked, last = last.request.event, replace(last, failure=record)
         if event.cause == "overflow" and asked.first_turn < len(state.past):
             changes["budgets"] = {**state.budgets, asked.model: asked.size * 2 // 3}
     else:
@@ -124,9 +134,11 @@ def _advance_call(state: State, record: Record[ev.CallEvent]) -> Changes:
     if state.turn and (turn := _with_call_event(state.turn, record)):
         return {"turn": turn}
     # Only a late result is legal for a call of an earlier turn.
-    for index in reversed(range(len(state.past))):
-        if turn := _with_call_event(state.past[index], record):
-            return {"past": (*state.past[:index], turn, *state.past[index + 1 :])}
+    for span in reversed(state.past_spans):
+        for old in span.turns:
+            if turn := _with_call_event(old, record):
+                spans = _swap(state.past_spans, span, Span(_swap(span.turns, old, turn)))
+                return {"past": _swap(state.past, old, turn), "past_spans": spans}
     raise IllegalEvent(f"no call {record.event.call!a} was proposed")
 
 
@@ -134,12 +146,13 @@ def _with_call_event(turn: Turn, record: Record[ev.CallEvent]) -> Turn | None:
     for round_ in reversed(turn.rounds):
         for call in round_.calls:
             if call.id == record.event.call:
-                moved = _next_call(call, record)
-                calls = tuple(moved if each is call else each for each in round_.calls)
-                changed = replace(round_, calls=calls)
-                rounds = tuple(changed if each is round_ else each for each in turn.rounds)
-                return replace(turn, rounds=rounds)
+                moved = replace(round_, calls=_swap(round_.calls, call, _next_call(call, record)))
+                return replace(turn, rounds=_swap(turn.rounds, round_, moved))
     return None
+
+
+def _swap(items: tuple[T, ...], old: T, new: T) -> tuple[T, ...]:
+    return tuple(new if each is old else each for each in items)
 
 
 def _next_call(call: Call, record: Record[Any]) -> Call:

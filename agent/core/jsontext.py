@@ -23,7 +23,19 @@ def digest(value: Any) -> str:
 
 def storable(text: str) -> str:
     """Replace lone surrogates, which no database, socket or provider accepts."""
-    return text.encode(errors="replace").decode()
+    if text.isascii():
+        return text
+    # A stream may split a pair between two chunks, and UTF-16 puts it together again.
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return paired.encode(errors="replace").decode()
+
+
+def arguments_text(arguments: Any) -> str:
+    """A value as JSON with its faults left in, for `parse_arguments` to name."""
+    try:
+        return json.dumps(arguments, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidArguments(f"The arguments cannot be written as JSON: {error}.") from None
 
 
 def parse_arguments(text: str) -> Json:
@@ -43,7 +55,7 @@ def parse_value(text: str) -> Any:
         value = json.loads(
             text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite
         )
-        _check_depth(value)
+        check_depth(value)
         to_text(value).encode()
     except RecursionError:
         raise _too_deep() from None
@@ -70,12 +82,12 @@ def _finite(text: str) -> float:
     return number
 
 
-def _check_depth(value: Any, depth: int = 1) -> None:
+def check_depth(value: Any, depth: int = 1) -> None:
     if isinstance(value, dict | list):
         if depth > limits.ARGUMENT_DEPTH:
             raise _too_deep()
         for child in value.values() if isinstance(value, dict) else value:
-            _check_depth(child, depth + 1)
+            check_depth(child, depth + 1)
 
 
 def _too_deep() -> InvalidArguments:

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from agent.core import limits
 from agent.core.jsontext import Json
-from agent.core.state import State
+from agent.core.state import Call, Span, State
 
 NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 SHORTEST_TEXT = 3
@@ -17,19 +22,51 @@ def numbers_in(text: str) -> set[float]:
     return {float(found.replace(",", "")) for found in NUMBER.findall(text)}
 
 
+@dataclass(frozen=True)
+class _Text:
+    folded: str
+
+    @cached_property
+    def _numbers(self) -> set[float]:
+        return numbers_in(self.folded)
+
+    def holds(self, leaf: str | float) -> bool:
+        return leaf in self.folded if isinstance(leaf, str) else leaf in self._numbers
+
+
+_texts: WeakKeyDictionary[Span, tuple[_Text, _Text]] = WeakKeyDictionary()
+
+
 def echoes(state: State, arguments: Json) -> dict[str, str]:
     """For each argument that repeats a result and nothing typed, that result's call id."""
     found: dict[str, str] = {}
-    leaves = [(name, leaf) for name, value in arguments.items() for leaf in _leaves(value)]
-    if not leaves:
-        return found
-    typed = "\n".join(turn.opener.event.text for turn in state.turns).casefold()
-    untyped = [(name, leaf) for name, leaf in leaves[:VALUES_CHECKED] if not _holds(typed, leaf)]
-    for call in state.calls_newest_first() if untyped else ():
-        if call.result and (output := call.output):
-            output = output.casefold()
-            found |= {n: call.id for n, leaf in untyped if n not in found and _holds(output, leaf)}
+    leaves = ((name, leaf) for name, value in arguments.items() for leaf in _leaves(value))
+    spans = state.spans[::-1]
+    for name, leaf in islice(leaves, VALUES_CHECKED):
+        if name in found or any(_typed_and_results(span)[0].holds(leaf) for span in spans):
+            continue
+        likely = (span for span in spans if _typed_and_results(span)[1].holds(leaf))
+        calls = (call for span in likely for call in _calls_newest_first(span))
+        if source := next((call for call in calls if _Text(_seen(call)).holds(leaf)), None):
+            found[name] = source.id
     return found
+
+
+def _typed_and_results(span: Span) -> tuple[_Text, _Text]:
+    if (texts := _texts.get(span)) is None:
+        typed = "\n".join(turn.opener.event.text for turn in span.turns).casefold()
+        results = "\n".join(map(_seen, _calls_newest_first(span)))
+        texts = _texts[span] = _Text(typed), _Text(results)
+    return texts
+
+
+def _calls_newest_first(span: Span) -> Iterator[Call]:
+    return (call for turn in reversed(span.turns) for call in reversed(turn.calls))
+
+
+def _seen(call: Call) -> str:
+    """As much of a tool's result as the model was sent."""
+    return (call.output or "")[: limits.MODEL_RESULT_CHARS].casefold() if call.result else ""
 
 
 def _leaves(value: Any) -> Iterator[str | float]:
@@ -41,10 +78,3 @@ def _leaves(value: Any) -> Iterator[str | float]:
             yield value.strip().casefold()
     elif isinstance(value, int | float) and SMALLEST_NUMBER <= abs(value) < 1e300:
         yield float(abs(value))
-
-
-def _holds(text: str, leaf: str | float) -> bool:
-    if isinstance(leaf, str):
-        return leaf in text
-    last_digits = str(int(leaf))[-3:]  # the same with or without thousands separators
-    return last_digits in text and leaf in numbers_in(text)

@@ -23,21 +23,20 @@ SECRET_SHAPES = re.compile(
 class Redactor:
     def __init__(self, secrets: Iterable[str] = (), shortest: int = SHORTEST_SECRET) -> None:
         self._shortest = shortest
-        self._secrets: tuple[str, ...] = ()
+        self._secrets: set[str] = set()
         self.add(*secrets)
 
     def add(self, *secrets: str) -> None:
-        forms = {
+        self._secrets |= {
             form
             for secret in secrets
             if len(secret) >= self._shortest
             for form in (secret, quote(storable(secret), safe=""), json.dumps(secret)[1:-1])
         }
-        self._secrets = tuple(sorted(forms.union(self._secrets), key=len, reverse=True))
 
     def known(self, text: str) -> str:
         """Mask the secrets that we hold. Anything else that a person or model wrote stays."""
-        for secret in self._secrets:
+        for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, MASK)
         return storable(text)
 
@@ -60,5 +59,5 @@ class Redactor:
     def also(self, values: Iterable[str]) -> "Redactor":
         """A copy that masks these values too, however short they are."""
         wider = Redactor(filter(None, map(str.strip, values)), shortest=1)
-        wider._secrets = tuple(sorted({*wider._secrets, *self._secrets}, key=len, reverse=True))
+        wider._secrets |= self._secrets
         return wider

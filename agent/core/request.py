@@ -2,11 +2,26 @@
 
 import secrets
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from agent.core.jsontext import Json
+from agent.core.jsontext import Json, to_text
 from agent.core.values import Settings, ToolSpec
+
+
+class Encoded(list[Json]):
+    """Messages that come with their JSON, so that a long history is serialised only once."""
+
+    def __init__(self, messages: Iterable[Json], pieces: Sequence[bytes]) -> None:
+        super().__init__(messages)
+        self.pieces = pieces
+
+
+def encode(messages: Sequence[Json]) -> bytes:
+    """The messages as the items of a JSON array, without its brackets."""
+    if isinstance(messages, Encoded):
+        return b", ".join(messages.pieces)
+    return to_text(list(messages)).encode()[1:-1]
 
 
 @dataclass(frozen=True)

@@ -132,14 +132,15 @@ class Turn:
     def calls(self) -> tuple[Call, ...]:
         return tuple(call for round_ in self.rounds for call in round_.calls)
 
-    @cached_property
+    @property
     def started(self) -> frozenset[str]:
         """The digests of the calls that were claimed for execution."""
         return frozenset(call.start.event.digest for call in self.calls if call.start)
 
     @property
     def open_calls(self) -> list[Call]:
-        return [call for call in self.calls if call.status in OPEN]
+        # Only the last round can have any: a request is made once every call has settled.
+        return [call for round_ in self.rounds[-1:] for call in round_.calls if call.status in OPEN]
 
     @property
     def by_model(self) -> bool:
@@ -158,6 +159,23 @@ class Turn:
 
 
 @dataclass(frozen=True, eq=False)
+class Span:
+    """Neighbouring turns. What is worked out for a span serves every later state."""
+
+    turns: tuple[Turn, ...]
+
+    @cached_property
+    def started(self) -> frozenset[str]:
+        return frozenset().union(*(turn.started for turn in self.turns))
+
+    @cached_property
+    def unreported(self) -> frozenset[str]:
+        """The digests of the calls that started, and were closed without a result."""
+        calls = (call for turn in self.turns for call in turn.calls if call.closure)
+        return frozenset(call.start.event.digest for call in calls if call.start)
+
+
+@dataclass(frozen=True, eq=False)
 class State:
     seq: int = 0
     head: str = ""
@@ -167,6 +185,8 @@ class State:
     definitions: Mapping[str, ToolSpec] = field(default_factory=dict)
     bound: tuple[ToolSpec, ...] = ()
     past: tuple[Turn, ...] = ()
+    past_spans: tuple[Span, ...] = ()
+    """The same turns in groups, so that a long chat is not walked turn by turn."""
     turn: Turn | None = None
     preamble: tuple[Note, ...] = ()
     """Notes from before the first message."""
@@ -181,6 +201,10 @@ class State:
     @property
     def turns(self) -> tuple[Turn, ...]:
         return (*self.past, self.turn) if self.turn else ()
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return (*self.past_spans, Span((self.turn,))) if self.turn else ()
 
     @property
     def round(self) -> Round | None:

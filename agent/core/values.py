@@ -93,10 +93,10 @@ class Settings(Value):
     tool_choice: str = "auto"
     parallel: bool = True
     strict: bool = False
-    system_prompt: str = Field("", max_length=limits.MESSAGE_CHARS)
-    temperature: float | None = Field(None, ge=0, le=2)
-    max_tokens: int | None = Field(None, ge=1)
-    round_limit: int = Field(8, ge=1, le=limits.ROUNDS)
+    system_prompt: str = Field(default="", max_length=limits.MESSAGE_CHARS)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_tokens: int | None = Field(default=None, ge=1)
+    round_limit: int = Field(default=8, ge=1, le=limits.ROUNDS)
 
 
 class Proposal(Value):

@@ -4,9 +4,9 @@ import re
 
 import httpx2
 import openai
-from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
+from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError, ModelAPIError
 
-from agent.models.reply import ModelFailure
+from agent.models.reply import CUT_OFF, ModelFailure
 
 LONGEST_RETRY_AFTER = 60.0
 BILLING = re.compile(r"insufficient_quota|credit_balance|usage_limit_exceeded|spend_limit_exceeded")
@@ -15,6 +15,9 @@ OVERFLOW = re.compile(
     r"|exceeds the (context window|maximum number of tokens)|array_above_max_length.*messages"
     r"|messages.*array_above_max_length"
 )
+RESPONSES_ONLY = re.compile(r"v1/responses|'param': 'reasoning_effort'|reasoning_items")
+NO_TOOLS = re.compile(r"does not support tools|support tool use|--enable-auto-tool-choice|--jinja")
+DROPPED = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
 CAUSES = {
     400: "The provider refused the request.",
     401: "The provider refused the API key. Check the key on the Models page or in .env.",
@@ -44,7 +47,13 @@ def is_passing(error: BaseException) -> bool:
     """Whether the same request may succeed in a moment. The SDK would retry billing errors too."""
     if _is_billing(error) or (retry_after(error) or 0) > LONGEST_RETRY_AFTER:
         return False
-    return status_of(error) in (408, 429) or status_of(error) >= 500
+    # A connection that was kept from the last request may have been closed at the other end.
+    hung_up = isinstance(error, openai.APIConnectionError) and isinstance(error.__cause__, DROPPED)
+    return hung_up or status_of(error) in (408, 429) or status_of(error) >= 500
+
+
+def wants_responses(error: BaseException) -> bool:
+    return status_of(error) in (400, 404) and bool(RESPONSES_ONLY.search(_everything(error)))
 
 
 def refuses_forcing(error: BaseException) -> bool:
@@ -69,6 +78,8 @@ def _cause(error: Exception, address: str, said: str) -> str:
         return f"The account is out of credit or over its spending limit. Check its billing.{said}"
     if "tool_use_failed" in _everything(error):
         return f"The provider found the model's tool call malformed, and nothing ran. Retry.{said}"
+    if NO_TOOLS.search(_everything(error)):
+        return f"This model or server takes no tools. Pick another, or switch them all off.{said}"
     if status := status_of(error):
         wait = f" It asks for {seconds:.0f} seconds." if (seconds := retry_after(error)) else ""
         return (
@@ -77,11 +88,12 @@ def _cause(error: Exception, address: str, said: str) -> str:
     if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
         return "The model stalled and sent nothing in time. Retry, or raise SAYSO_MODEL_TIMEOUT."
     dropped = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-    if isinstance(dropped, IncompleteStreamError | httpx2.RemoteProtocolError | httpx2.ReadError):
-        return "The reply was cut off before it finished. Retry to ask again."
+    if isinstance(dropped, (IncompleteStreamError, *DROPPED)):
+        return CUT_OFF
     if isinstance(error, openai.APIConnectionError):
         return f"Could not reach {address}. Check that it is running and that you are online."
-    if isinstance(error, openai.APIError):
+    # LangChain reports a failure inside a Responses stream as a plain ValueError.
+    if isinstance(error, openai.APIError | ModelAPIError) or type(error) is ValueError:
         return f"The provider reported an error in its reply. Retry.{said}"
     return f"The server's reply could not be read ({type(error).__name__}). Check the base URL."
 

@@ -29,6 +29,8 @@ class Provider:
     """Reply fields that must return with the history."""
     signature_stand_in: str = ""
     """What to send for a call that has no thought signature, where one is demanded."""
+    demands_reasoning: bool = False
+    """True when a call in the history must have `reasoning_content`, if only an empty one."""
 
     def refuses_to_force(self, model: str) -> bool:
         return bool(self.refuses_forcing and re.search(self.refuses_forcing, model))
@@ -91,6 +93,7 @@ PROVIDERS = {
             "deepseek-chat",
             refuses_forcing=".",
             sends_back=("reasoning_content",),
+            demands_reasoning=True,
         ),
         Provider(
             "groq", "Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"

@@ -1,4 +1,4 @@
-"""Reading a streamed reply. LangChain's own sum of chunks repairs cut arguments, so we keep the text."""
+"""Reading a streamed reply. LangChain's sum of chunks repairs cut arguments; we keep the text."""
 
 import threading
 from collections.abc import Callable, Collection
@@ -8,9 +8,15 @@ from typing import Any, Protocol
 from agent.core import limits
 from agent.core.errors import InvalidArguments, SaysoError
 from agent.core.events import FailureCause, ModelReplied
-from agent.core.jsontext import Json, parse_arguments, to_text
+from agent.core.jsontext import Json, arguments_text, check_depth, parse_arguments, to_text
 from agent.core.request import ModelRequest, new_id
 from agent.core.values import Proposal, Usage
+
+CUT_OFF = "The reply was cut off before it finished. Retry to ask again."
+TOO_LONG = (
+    f"The reply passed {limits.REPLY_CHARS:,} characters and was dropped. "
+    "Ask for less, or set a token limit."
+)
 
 
 class ModelFailure(SaysoError):
@@ -67,6 +73,7 @@ class ReplyReader:
         self._sends_back = sends_back
         self._calls: list[_PartialCall] = []
         self._details: list[Json] = []
+        self._reasoning_content = False
         self._size = 0
         self._finish = ""
         self._usage: Usage | None = None
@@ -81,20 +88,20 @@ class ReplyReader:
             )
         for choice in (chunk.get("choices") or [])[:1]:
             self._finish = choice.get("finish_reason") or self._finish
-            self._read_delta(choice.get("delta") or {})
+            self._read_delta(choice.get("delta") or _as_delta(choice.get("message") or {}))
         if self._size > limits.REPLY_CHARS:
-            raise ModelFailure(
-                f"The reply passed {limits.REPLY_CHARS:,} characters and was dropped. "
-                "Ask for less, or set a token limit."
-            )
+            raise ModelFailure(TOO_LONG)
 
     def finish(self, **fields: Any) -> ModelReplied:
         ends_in_arguments = self._calls and self._calls[-1].arguments and not self._calls[-1].whole
         if self._finish == "error" or not (self._finish or ends_in_arguments):
-            raise ModelFailure("The reply was cut off before it finished. Retry to ask again.")
+            raise ModelFailure(CUT_OFF)
         if not self._calls and not self._draft.text.strip():
             raise ModelFailure(_EMPTY.get(self._finish, "The model sent an empty reply. Retry."))
-        echoed = {"reasoning_content": self._draft.reasoning, "reasoning_details": self._details}
+        echoed = {
+            "reasoning_content": self._reasoning_content and self._draft.reasoning,
+            "reasoning_details": self._details,
+        }
         extras = {key: echoed[key] for key in self._sends_back if echoed[key]}
         return ModelReplied(
             text=self._draft.text,
@@ -119,6 +126,7 @@ class ReplyReader:
     def _read_delta(self, delta: Json) -> None:
         text = _text(delta.get("content")) + (delta.get("refusal") or "")
         reasoning = _text(delta.get("reasoning_content") or delta.get("reasoning"))
+        self._reasoning_content |= bool(delta.get("reasoning_content"))
         if text or reasoning:
             self._size += len(text) + len(reasoning)
             self._draft.text += text
@@ -133,7 +141,7 @@ class ReplyReader:
 
     def _read_detail(self, detail: Json) -> None:
         """OpenRouter streams a reasoning block in pieces, and checks its signature on the whole."""
-        self._size += len(str(detail.get("text") or detail.get("data") or "")) + 1
+        self._admit(detail)
         last = self._details[-1] if self._details else {}
         same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
         if same_block and detail.get("type") == "reasoning.text":
@@ -146,26 +154,38 @@ class ReplyReader:
         function = piece.get("function") or {}
         name, arguments = function.get("name") or "", function.get("arguments")
         if not isinstance(arguments, str):
-            arguments = "" if arguments is None else to_text(arguments)
-        call = self._call_for(piece.get("index"), piece.get("id") or "", name, arguments)
-        call.id = call.id or piece.get("id") or ""
+            arguments = "" if arguments is None else arguments_text(arguments)
+        index, id_ = piece.get("index"), str(piece.get("id") or "")
+        if self._calls and not (name or arguments or id_):
+            # Gemini sends a signature alone, and wants it back on the first of parallel calls.
+            call = next((each for each in self._calls if each.index == index), self._calls[0])
+        else:
+            call = self._call_for(index, id_, name, arguments)
+        call.id = call.id or id_
         if name != call.name:  # some servers repeat the name in every piece
             call.name += name
         call.arguments += arguments
         self._size += len(name) + len(arguments)
         if extra := piece.get("extra_content"):
+            self._admit(extra)
             call.extras["extra_content"] = extra
 
+    def _admit(self, opaque: Any) -> None:
+        """Count a value that is kept unread, and make sure that the log can hold it."""
+        check_depth(opaque)
+        self._size += len(to_text(opaque))
+
     def _call_for(self, index: int | None, id_: str, name: str, arguments: str) -> _PartialCall:
-        """The call that a piece continues, or a new one. Indexes and ids may be absent or reused."""
+        """The call that a piece continues, or a new one. No index or id can be relied on."""
         same_index = [call for call in self._calls if index is None or call.index == index]
         same_id = [call for call in same_index if id_ and call.id == id_]
         if candidates := same_id or same_index:
             call = candidates[-1]
+            if not (name and call.name):
+                return call
             other_id = id_ and call.id and id_ != call.id
             other_name = name != call.name and (call.arguments or (id_ and call.name))
-            begins_again = arguments.lstrip().startswith("{") and call.whole
-            if not (name and call.name and (other_id or other_name or begins_again)):
+            if not (other_id or other_name or (arguments.lstrip().startswith("{") and call.whole)):
                 return call
         if len(self._calls) >= limits.CALLS_IN_REPLY:
             raise ModelFailure(
@@ -180,6 +200,12 @@ _EMPTY = {
     "length": "The model reached its token limit before it answered. Raise the limit, and retry.",
     "content_filter": "The provider's content filter blocked the reply. Reword the message.",
 }
+
+
+def _as_delta(message: Json) -> Json:
+    """A reply that came whole, as its one chunk."""
+    numbered = enumerate(message.get("tool_calls") or [])
+    return {**message, "tool_calls": [{**call, "index": index} for index, call in numbered]}
 
 
 def _text(content: Any) -> str:

@@ -1,35 +1,90 @@
 """ChatOpenAI, changed in two ways: messages go out as given, and chunks come back as sent."""
 
-from collections.abc import Iterator
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from typing import Any
 
+import httpx2
 import openai
 from langchain_core.messages import AIMessageChunk
 from langchain_core.runnables import Runnable, RunnableBinding
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from agent.core.jsontext import Json
+from agent.core import limits
+from agent.core.jsontext import Json, to_text
+from agent.core.request import encode
+from agent.models.reply import TOO_LONG, ModelFailure
+
+EVENT_BYTES = 12 * limits.REPLY_CHARS  # JSON spends up to twelve bytes on a character
 
 
 class WireChat(ChatOpenAI):
-    def stream_wire(self, messages: list[Json], **options: Any) -> Iterator[Json]:
+    def stream_wire(self, messages: Sequence[Json], **options: Any) -> Iterator[Json]:
         """Stream a Chat Completions request.
 
         The usual path drops thought signatures and reasoning, and walks every message twice,
         which on a long chat costs more than all the rest of a turn.
         """
-        body = {**self._get_request_payload([], **options), "messages": messages, "stream": True}
+        body = {**self._get_request_payload([], **options), "stream": True}
         body |= body.pop("extra_body", None) or {}
-        stream: openai.Stream[Json] = self.root_client.post(
+        del body["messages"]
+        response: httpx2.Response = self.root_client.post(
             "/chat/completions",
-            body=body,
-            cast_to=object,
+            content=b'%b, "messages": [%b]}' % (to_text(body).encode()[:-1], encode(messages)),
+            cast_to=httpx2.Response,
             stream=True,
-            stream_cls=openai.Stream[object],
         )
-        with stream:
-            yield from stream
+        for data in _payloads(response):
+            chunk = json.loads(data)
+            if error := chunk.get("error"):
+                raise openai.APIError(str(error), response.request, body=error)
+            yield chunk
+
+
+def _payloads(response: httpx2.Response) -> Iterator[str | bytes]:
+    kind = response.headers.get("content-type", "")
+    if "html" in kind:
+        response.close()
+        raise ModelFailure("The address answered with a web page. Check the base URL.")
+    if kind.startswith("application/json"):
+        body = _whole(response)
+        if body.lstrip().startswith(b"{"):  # some servers ignore `stream`
+            yield body
+            return
+        response = httpx2.Response(200, content=body, request=response.request)
+    response.headers["content-type"] = "text/event-stream"  # and some mislabel their streams
+    events = iter(httpx2.EventSource(response, EVENT_BYTES))
+    try:
+        for event in events:
+            if event.data.startswith("[DONE]"):
+                break
+            if event.data:
+                yield event.data
+    except BaseException as error:
+        response.close()
+        if isinstance(error, httpx2.SSEError):
+            raise ModelFailure(TOO_LONG) from error
+        raise
+    threading.Thread(target=_drain, args=(response, events), daemon=True).start()
+
+
+def _whole(response: httpx2.Response) -> bytes:
+    body = bytearray()
+    with closing(response):
+        for piece in response.iter_bytes():
+            body += piece
+            if len(body) > EVENT_BYTES:
+                raise ModelFailure(TOO_LONG)
+    return bytes(body)
+
+
+def _drain(response: httpx2.Response, events: Iterator[object]) -> None:
+    """A connection that is read to its end is kept, and spares the next request a handshake."""
+    with closing(response), suppress(httpx2.HTTPError):
+        next(events, None)
 
 
 def connect(base_url: str, key: str, model: str, timeout: float, **options: Any) -> WireChat:

@@ -51,6 +51,8 @@ class Caretaker:
                     self.runner.recover(conversation, now)
                 except SaysoError:
                     continue  # its page says why, and the others must not wait for it
+                except Exception:
+                    logger.exception("Conversation %s could not be taken up", conversation)
                 finally:
                     lock.release()
         if watched:

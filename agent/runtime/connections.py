@@ -73,7 +73,7 @@ class Connections:
         return list(unique.values())
 
     def resolve(self, name: str) -> Connection:
-        if self._configured and name == self._configured.id:
+        if self._configured and (name or self._config.get("SAYSO_MODEL")) == self._configured.id:
             return self._configured
         known = self.all()
         if found := [each for each in known if name in ("", each.id)]:

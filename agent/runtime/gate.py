@@ -1,17 +1,19 @@
 """From a proposal to a card, and from a card to a claim."""
 
+import time
 from dataclasses import dataclass
 
 from agent.core import commands, modes
 from agent.core import events as ev
 from agent.core.errors import InvalidArguments, SaysoError
 from agent.core.injection import NoProducer, injected_value
-from agent.core.jsontext import Json, parse_arguments, to_text
+from agent.core.jsontext import Json, arguments_text, parse_arguments, to_text
 from agent.core.provenance import echoes
 from agent.core.redaction import Redactor
 from agent.core.state import Call, State
 from agent.core.values import Preview, Verdict, call_digest
 from agent.runtime.stage import Stage
+from agent.store.database import StoreError
 from agent.tools.arguments import conform, with_defaults
 from agent.tools.execution import describe_error
 from agent.tools.tool import Tool
@@ -35,6 +37,11 @@ class Gate:
             return [self._close(call, "invalid", f"{error} Correct the call and try again.")]
         except (NoProducer, Unavailable) as error:
             return [self._close(call, "skipped", str(error))]
+        except StoreError:
+            raise
+        except Exception as error:  # such as a schema whose pattern does not compile
+            reason = f"The call could not be checked. {describe_error(error)}"
+            return [self._close(call, "skipped", reason)]
         if _was_rejected(state, card):
             reason = "This same call was already rejected in this turn. Do not propose it again."
             return [self._close(call, "skipped", reason)]
@@ -42,7 +49,8 @@ class Gate:
 
     def edit(self, state: State, call_id: str, digest: str, given: Json, by: str) -> list[ev.Event]:
         call, before = commands.pending_card(state, call_id, digest)
-        card = self._card(state, call, parse_arguments(self.redact.known(to_text(given))), by)
+        given = parse_arguments(self.redact.known(arguments_text(given)))
+        card = self._card(state, call, given, by)
         if card.digest == before.digest:
             return []
         # Saving an edit is no approval, so only a denial takes effect by itself.
@@ -57,6 +65,8 @@ class Gate:
     def obstacle(self, state: State, call: Call, by: str) -> str | None:
         """Why this person cannot approve this card now."""
         assert call.card and call.tool and state.turn
+        if (due := commands.deadline(call)) and due <= time.time():
+            return "Nobody decided in time, so this call has expired. Reject it, and ask again."
         if not call.tool.runnable:
             return f"{call.name} has no code to run. Answer in its place, or reject it."
         try:
@@ -145,10 +155,8 @@ class Gate:
         rules, spec = self.stage.rules(), tool.spec
         allowed = spec.digest in state.allowances and not rules.problem
         verdict = rules.policy.judge(spec.name, arguments, allowed)
-        if rules.problem:
-            return verdict.model_copy(
-                update={"review": True}
-            )  # the broken file may have asked for it
+        if rules.problem:  # the broken file may have asked for a review
+            return verdict.model_copy(update={"review": True})
         inherited = state.fork is not None and digest in state.fork.event.ran
         if verdict.effect == "allow" and (
             inherited or not spec.runnable or _in_doubt(state, digest)
@@ -213,12 +221,9 @@ def _was_rejected(state: State, card: ev.CallPrepared) -> bool:
 
 def _ran_before(state: State, digest: str) -> bool:
     inherited = state.fork.event.ran if state.fork else ()
-    return digest in inherited or any(digest in turn.started for turn in state.turns)
+    return digest in inherited or any(digest in span.started for span in state.spans)
 
 
 def _in_doubt(state: State, digest: str) -> bool:
     """Whether this call once started and never reported. Trying again takes a person."""
-    return _ran_before(state, digest) and any(
-        call.start and call.closure and call.start.event.digest == digest
-        for call in state.calls_newest_first()
-    )
+    return any(digest in span.unreported for span in state.spans)

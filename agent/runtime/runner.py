@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from agent.core import commands
 from agent.core import events as ev
-from agent.core.errors import SaysoError
-from agent.core.log import Row
+from agent.core.log import Record, Row
 from agent.core.redaction import Redactor
 from agent.core.request import ModelRequest
 from agent.core.state import Call, State
@@ -35,8 +34,8 @@ WORKER_GONE = "Sayso stopped while this was under way."
 class _Work:
     """What this process is doing for one conversation."""
 
-    drafts: dict[int, Draft] = field(default_factory=dict)
-    """By the number of the event that claimed the request."""
+    drafts: dict[Record[ev.ModelRequested], Draft] = field(default_factory=dict)
+    """By the event that claimed the request."""
     executions: dict[str, Invocation] = field(default_factory=dict)
 
 
@@ -103,7 +102,7 @@ class Runner:
     def draft(self, conversation: str, state: State) -> Draft | None:
         work, last = self._work.get(conversation), state.round
         if work and last and last.request and last.streaming:
-            return work.drafts.get(last.request.seq)
+            return work.drafts.get(last.request)
         return None
 
     def busy(self) -> list[str]:
@@ -125,7 +124,7 @@ class Runner:
                 and lost(call.start.event.owner, call.id in work.executions)
             ]
             request = last.request if last and last.streaming else None
-            if request and lost(request.event.owner, request.seq in work.drafts):
+            if request and lost(request.event.owner, request in work.drafts):
                 events.append(ev.ModelFailed(cause="error", message=f"{WORKER_GONE} Retry."))
             return events
 
@@ -140,7 +139,7 @@ class Runner:
             _spawn(self._run_tool, conversation, call, tool, invocation)
         if claimed.request and state.round and state.round.request:
             draft = Draft(on_change=lambda: self.signals.notify(conversation))
-            self._work.setdefault(conversation, _Work()).drafts[state.round.request.seq] = draft
+            self._work.setdefault(conversation, _Work()).drafts[state.round.request] = draft
             _spawn(self._ask_model, conversation, state, claimed.request, draft)
 
     def _stop_what_was_closed(self, conversation: str, state: State) -> None:
@@ -176,7 +175,7 @@ class Runner:
             awaited = now.round and now.round.streaming and now.round.request == claim
             return [outcome] if awaited else []
 
-        self._save(conversation, record, lambda work: work.drafts.pop(claim.seq))
+        self._save(conversation, record, lambda work: work.drafts.pop(claim))
 
     def _run_tool(self, conversation: str, call: Call, tool: Tool, invocation: Invocation) -> None:
         def record(outcome: ev.CallFinished | ev.CallClosed, state: State) -> list[ev.Event]:
@@ -203,16 +202,18 @@ class Runner:
         self, conversation: str, command: Command, release: Callable[[_Work], object] | None = None
     ) -> None:
         """Keep trying while the database is away: an outcome is not ours to lose."""
+        advance = True
         try:
             while not self.closed.is_set():
                 try:
-                    self.submit(conversation, command)
+                    self.submit(conversation, command, advance=advance)
                 except StoreError as error:
                     self._report(str(error))
                     self.closed.wait(SAVE_RETRY_SECONDS)
-                except SaysoError:  # the outcome stands even if what follows it cannot be planned
-                    self.submit(conversation, command, advance=False)
-                    break
+                except Exception:
+                    if not advance:
+                        raise
+                    advance = False  # the outcome stands even if what follows cannot be planned
                 else:
                     self._report("")
                     break

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from agent.core import commands, limits, modes, steps
 from agent.core import events as ev
 from agent.core.errors import SaysoError
-from agent.core.jsontext import Json, to_text
+from agent.core.jsontext import Json, arguments_text
 from agent.core.log import Row
 from agent.core.people import Person
 from agent.core.request import ModelRequest, new_id
@@ -136,7 +136,8 @@ class Chat:
             tool = self.caller.engine.stage_of(state).tool(state, name)
             if tool is None:
                 raise SaysoError(f"There is no tool called {name}. See the Tools page.")
-            call = Proposal(id=new_id(), name=name, arguments=self._clean(to_text(arguments)))
+            text = self._clean(arguments_text(arguments))[: limits.ARGUMENT_CHARS + 1]
+            call = Proposal(id=new_id(), name=name, arguments=text)
             closing = commands.interrupt(state, "The person tried another call instead.", by)
             return [*closing, ev.PersonProposed(call=call, tool=tool.spec, by=by)]
 

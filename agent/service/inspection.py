@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agent.core.jsontext import Json
 from agent.core.state import Round, State, Turn
+from agent.models.strict import definitions
 from agent.views.messages import past_request
 
 
@@ -19,8 +20,6 @@ class SentRequest:
 
 
 def sent_request(state: State, turn: Turn, round_: Round) -> SentRequest:
-    from agent.models.hosted import definitions
-
     assert round_.request
     built, asked = past_request(state, turn, round_), round_.request.event
     options = dict(round_.reply.event.sent) if round_.reply else {}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from agent.core.jsontext import Json, digest, to_text
-from agent.core.request import ModelRequest
-from agent.core.state import Call, Round, State, Turn
+from agent.core.request import Encoded, ModelRequest, encode
+from agent.core.state import Call, Round, Span, State, Turn
 from agent.core.values import TOOL_NAME, Settings, ToolSpec
 from agent.views.tool_message import tool_message
 
@@ -17,9 +17,14 @@ NO_ANSWER: Json = {"role": "assistant", "content": "(This turn ended without an 
 
 
 class Passage(NamedTuple):
+    """The messages of one turn, or of several neighbours."""
+
     messages: list[Json]
+    encoded: bytes
     size: int
-    fingerprint: bytes
+    fingerprints: bytes
+    """One for each turn, so that a request's digest does not depend on the grouping."""
+    turns: int = 1
 
 
 class Built(NamedTuple):
@@ -29,7 +34,7 @@ class Built(NamedTuple):
     digest: str
 
 
-_finished: WeakKeyDictionary[Turn, tuple[str, Passage]] = WeakKeyDictionary()
+_finished: WeakKeyDictionary[Turn | Span, tuple[str, Passage]] = WeakKeyDictionary()
 
 
 def next_request(state: State, model: str, tool_choice: str, budget: int) -> Built:
@@ -37,14 +42,7 @@ def next_request(state: State, model: str, tool_choice: str, budget: int) -> Bui
     assert state.turn
     current = _passage(list(turn_messages(state.turn, model)))
     room = min(budget, state.budgets.get(model, budget)) - current.size
-    earlier: list[Passage] = []
-    for turn in reversed(state.past):
-        passage = _finished_turn(turn, model)
-        room -= passage.size
-        if room < 0:
-            break
-        earlier.append(passage)
-    passages = [*reversed(earlier), current]
+    passages = [*reversed(list(_newest_that_fit(state.past_spans, model, room))), current]
     return _build(state.turn, passages, state.settings, state.bound, tool_choice)
 
 
@@ -54,7 +52,7 @@ def past_request(state: State, turn: Turn, round_: Round) -> Built:
     asked = round_.request.event
     so_far = replace(turn, rounds=turn.rounds[: turn.rounds.index(round_)])
     earlier = state.turns[asked.first_turn : turn.number - 1]
-    passages = [_finished_turn(each, asked.model) for each in earlier]
+    passages = [_finished_part(each, asked.model) for each in earlier]
     passages.append(_passage(list(turn_messages(so_far, asked.model))))
     return _build(so_far, passages, round_.settings, round_.tools, asked.tool_choice)
 
@@ -91,19 +89,46 @@ def _wire_call(call: Call, with_extras: bool) -> Json:
     return wire | call.proposal.extras if with_extras else wire
 
 
-def _finished_turn(turn: Turn, model: str) -> Passage:
-    cached = _finished.get(turn)
+def _newest_that_fit(parts: Sequence[Turn | Span], model: str, room: int) -> Iterator[Passage]:
+    for part in reversed(parts):
+        passage = _finished_part(part, model)
+        if passage.size > room:
+            yield from _newest_that_fit(part.turns if isinstance(part, Span) else (), model, room)
+            return
+        room -= passage.size
+        yield passage
+
+
+def _finished_part(part: Turn | Span, model: str) -> Passage:
+    cached = _finished.get(part)
     if cached is None or cached[0] != model:
-        messages = list(turn_messages(turn, model))
-        if messages[-1]["role"] != "assistant":
-            messages.append(NO_ANSWER)
-        cached = _finished[turn] = (model, _passage(messages))
+        if isinstance(part, Span):
+            passage = _joined([_finished_turn(turn, model) for turn in part.turns])
+        else:
+            passage = _finished_turn(part, model)
+        cached = _finished[part] = (model, passage)
     return cached[1]
 
 
+def _finished_turn(turn: Turn, model: str) -> Passage:
+    messages = list(turn_messages(turn, model))
+    return _passage(messages if messages[-1]["role"] == "assistant" else [*messages, NO_ANSWER])
+
+
 def _passage(messages: list[Json]) -> Passage:
-    text = to_text(messages).encode()
-    return Passage(messages, len(text), hashlib.sha256(text).digest())
+    encoded = encode(messages)
+    array = b"[%b]" % encoded
+    return Passage(messages, encoded, len(array), hashlib.sha256(array).digest())
+
+
+def _joined(passages: list[Passage]) -> Passage:
+    return Passage(
+        [message for each in passages for message in each.messages],
+        b", ".join(each.encoded for each in passages),
+        sum(each.size for each in passages),
+        b"".join(each.fingerprints for each in passages),
+        len(passages),
+    )
 
 
 def _build(
@@ -113,15 +138,17 @@ def _build(
     tools: Sequence[ToolSpec],
     tool_choice: str,
 ) -> Built:
-    messages = system_messages(settings)
+    system = system_messages(settings)
+    pieces = [encode(system)] if system else []
+    messages = Encoded(system, pieces + [passage.encoded for passage in passages])
     for passage in passages:
         messages += passage.messages
     without_result = frozenset(call.id for call in turn.calls if not call.succeeded)
-    history = hashlib.sha256(b"".join(passage.fingerprint for passage in passages)).hexdigest()
+    history = hashlib.sha256(b"".join(passage.fingerprints for passage in passages)).hexdigest()
     options = settings.model_dump(mode="json", exclude_defaults=True)
     return Built(
         ModelRequest(messages, tools, tool_choice, settings, without_result),
-        first_turn=turn.number - len(passages),
+        first_turn=turn.number - sum(passage.turns for passage in passages),
         size=sum(passage.size for passage in passages),
         digest=digest([history, [tool.digest for tool in tools], tool_choice, options]),
     )

@@ -99,7 +99,7 @@ def chunk(delta, finish=None, usage=None):
     return f"data: {json.dumps({**body, 'choices': choices, 'usage': usage})}\n\n".encode()
 
 
-def _stream(reply):
+def stream_of(reply):
     yield chunk({"role": "assistant", "content": ""})
     for word in re.findall(r"\s*\S+|\s+", reply.text):
         yield chunk({"content": word})
@@ -124,14 +124,14 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Raw):
             self._whole(reply)
         elif not reply.pause:
-            self._whole(Raw(b"".join(_stream(reply))))
+            self._whole(Raw(b"".join(stream_of(reply))))
         else:
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.send_header("Connection", "close")
             self.end_headers()
             begun = time.monotonic()
-            for count, piece in enumerate(_stream(reply)):
+            for count, piece in enumerate(stream_of(reply)):
                 time.sleep(max(0, begun + count * reply.pause - time.monotonic()))
                 self.wfile.write(piece)
 
