@@ -1,26 +1,33 @@
 """Who is asking, and whether they may. Every command and query checks here."""
 
 import getpass
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 from agent.core.errors import Forbidden
 from agent.core.people import Person, Role
-from agent.runtime.connections import EVERYONE
 from agent.runtime.engine import Engine
 from agent.store.directory import Header
 
 NOT_YOURS = "This conversation is not shared with you. Ask its owner to share it."
+NOTHING_WAITS = "This conversation is not shared with you, and no call in it waits for a decision."
+
+
+def is_a_name(text: str) -> bool:
+    """Whether decisions can be recorded under this name. Those of rules are under "rule"."""
+    return bool(re.fullmatch(r"\w[\w .@+'-]{0,199}", text)) and text.casefold() != "rule"
 
 
 @cache
 def operator() -> Person:
     """Whoever runs the program on this machine. They hold its files, so they hold every right."""
     try:
-        return Person(getpass.getuser(), "admin")
+        name = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
-        return Person("operator", "admin")
+        name = ""
+    return Person(name if is_a_name(name) else "operator", "admin")
 
 
 @dataclass(frozen=True)
@@ -39,12 +46,12 @@ class Caller:
 
     @property
     def key_holder(self) -> str:
-        return EVERYONE if self.alone else self.person.name
+        return self.person.name
 
     def require(self, role: Role, action: str) -> Person:
         person = self.person
         if not person.is_at_least(role):
-            raise Forbidden(f"As a {person.role} you cannot {action}. Ask an admin.")
+            raise Forbidden(f"Your role ({person.role}) cannot {action}. Ask an admin.")
         return person
 
     def reader_of(self, conversation: str) -> Person:
@@ -53,9 +60,11 @@ class Caller:
             return person
         if person.name in self.engine.directory.shared_with(conversation):
             return person
-        if person.role == "approver" and self._is_party_to(conversation, person):
-            return person
-        raise Forbidden(NOT_YOURS)
+        if person.role != "approver":
+            raise Forbidden(NOT_YOURS)
+        if not self._is_party_to(conversation, person):
+            raise Forbidden(NOTHING_WAITS)
+        return person
 
     def author_of(self, conversation: str) -> Person:
         """Only its owner speaks in a conversation, since their key may be paying for it."""
@@ -71,7 +80,8 @@ class Caller:
         own = header is None or header.owner == person.name
         if not person.is_at_least("member" if own else "approver"):
             raise Forbidden(f"As a {person.role} you cannot decide this call. Ask an approver.")
-        return person
+        # Commands answer with the conversation's state, so deciding takes the right to read.
+        return person if own else self.reader_of(conversation)
 
     def may(self, check: Callable[[str], Person], conversation: str) -> bool:
         try:

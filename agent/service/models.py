@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from agent.core.errors import SaysoError
 from agent.core.request import ModelRequest
@@ -12,6 +13,8 @@ from agent.models.reply import Draft
 from agent.runtime.connections import LOCAL, Connection, check_address
 from agent.service.caller import Caller
 
+MODELS_LISTED = 60
+HOLDS_A_SECRET = "The address or the name holds a secret, and both are stored. Use the key field."
 PING = ToolSpec(
     name="ping",
     description="Check the connection.",
@@ -33,6 +36,9 @@ class ModelStatus:
     activity: str = ""
     progress: float | None = None
     problem: str = ""
+    provider: str = ""
+    ready: bool = False
+    """Whether a local model is loaded."""
 
 
 @dataclass(frozen=True)
@@ -45,26 +51,30 @@ class Models:
 
     def all(self) -> list[ModelStatus]:
         """The default comes first."""
+        self.caller.require("viewer", "see the models")
         return [self._status(each) for each in self.caller.engine.connections.all()]
 
     def status(self, name: str) -> ModelStatus:
+        self.caller.require("viewer", "see the models")
         return self._status(self.caller.engine.connections.resolve(name))
 
     def connect(self, provider: str, model: str, base_url: str = "", key: str = "") -> str:
         """Add a hosted model, and make it the default."""
         self.caller.require("admin", "connect models")
-        connection = self._describe(provider, model, base_url, key)
+        connection = self._describe(provider, model, base_url)
         if not connection.model:
             raise SaysoError(
                 "The model's name is empty. Type it, or check the connection to list them."
             )
-        self.caller.engine.connections.save(connection)
+        if key.strip():
+            self._remember(self.caller.key_holder, connection, key)
+        self._save(connection)
         return connection.id
 
     def add_local(self, source: str = "") -> str:
         self.caller.require("admin", "add local models")
         connection = Connection.local(f"{LOCAL}:{source.strip()}" if source.strip() else LOCAL)
-        self.caller.engine.connections.save(connection)
+        self._save(connection)
         self.start_local(connection.id)
         return connection.id
 
@@ -77,25 +87,30 @@ class Models:
 
     def remove(self, name: str) -> None:
         self.caller.require("admin", "remove models")
+        if not self.status(name).removable:
+            raise SaysoError(f"{name} is built in, or comes from the environment, so it stays.")
         self.caller.engine.connections.remove(name)
+        self.caller.engine.signals.notify_all()
 
     def use_key(self, name: str, key: str) -> None:
-        """Use this key for the caller's own chats, until the process ends."""
+        """Use this key for the caller's own chats, until the process ends. Empty forgets it."""
         self.caller.require("member", "use a key")
-        connections = self.caller.engine.connections
-        connections.remember_key(
-            self.caller.key_holder, connections.resolve(name).base_url, key.strip()
-        )
+        self._remember(self.caller.key_holder, self.caller.engine.connections.resolve(name), key)
 
     def check(self, provider: str, model: str, base_url: str = "", key: str = "") -> str:
         """Make one small request with a tool bound, or list the models if none is named."""
         self.caller.require("admin", "check connections")
-        connection, engine = self._describe(provider, model, base_url, key), self.caller.engine
+        connection, engine = self._describe(provider, model, base_url), self.caller.engine
+        holder = self.caller.key_holder
+        if key.strip():  # under a name that nobody has: a key on trial must not oust a good one
+            holder = f"check: {holder}"
+            self._remember(holder, connection, key)
         request = ModelRequest([{"role": "user", "content": "Call the ping tool."}], [PING])
         try:
-            hosted = engine.connections.hosted(connection, self.caller.key_holder)
+            hosted = engine.connections.hosted(connection, holder)
             if not connection.model:
-                return f"Connected. Its models: {', '.join(hosted.model_names()[:60]) or 'none'}."
+                names = ", ".join(hosted.model_names()[:MODELS_LISTED]) or "none"
+                return engine.redact(f"Connected. Its models: {names}.")
             begun = time.monotonic()
             reply = hosted.reply(request, Draft())
         except SaysoError as error:
@@ -103,16 +118,27 @@ class Models:
         did = "proposed a tool call" if reply.calls else "answered, but proposed no tool call"
         return f"Connected. The model {did} in {time.monotonic() - begun:.1f} s."
 
-    def _describe(self, provider: str, model: str, base_url: str, key: str) -> Connection:
+    def _remember(self, holder: str, connection: Connection, key: str) -> None:
+        self.caller.engine.connections.remember_key(holder, connection.base_url, key.strip())
+
+    def _save(self, connection: Connection) -> None:
+        engine = self.caller.engine
+        for text in (connection.base_url, connection.model):
+            if engine.redact.known(text) != text:
+                raise SaysoError(HOLDS_A_SECRET)
+        engine.connections.save(connection)
+        engine.signals.notify_all()
+
+    def _describe(self, provider: str, model: str, base_url: str) -> Connection:
+        if provider not in PROVIDERS:
+            raise SaysoError(f"There is no provider {provider}. Known: {', '.join(PROVIDERS)}.")
         base_url = base_url.strip().rstrip("/") or PROVIDERS[provider].base_url
         check_address(base_url, "The base URL")
         if "RESOURCE" in base_url:
             raise SaysoError("Put your Azure resource's name in place of RESOURCE in the base URL.")
-        engine = self.caller.engine
-        if engine.redact(base_url) != base_url:
-            raise SaysoError("The base URL holds a secret, and it is stored. Use the key field.")
-        if key.strip():
-            engine.connections.remember_key(self.caller.key_holder, base_url, key.strip())
+        redact = self.caller.engine.redact
+        if urlsplit(base_url).username or any(redact(each) != each for each in (base_url, model)):
+            raise SaysoError(HOLDS_A_SECRET)
         return Connection(f"{provider}/{model.strip()}", provider, base_url, model.strip())
 
     def _status(self, connection: Connection) -> ModelStatus:
@@ -120,9 +146,15 @@ class Models:
         connections = engine.connections
         removable = not connection.from_environment and connection.id != LOCAL
         if not connection.is_local:
-            lacks_key = connections.lacks_key(connection, self.caller.key_holder)
-            where = engine.redact(connection.base_url)
-            return ModelStatus(connection.id, connection.model, where, False, removable, lacks_key)
+            return ModelStatus(
+                connection.id,
+                connection.model,
+                engine.redact(connection.base_url),
+                is_local=False,
+                removable=removable,
+                lacks_key=connections.lacks_key(connection, self.caller.key_holder),
+                provider=connection.provider,
+            )
         model = connections.local(connection)
         absent = not (model.weights.path.exists() or model.activity)
         size = DEFAULT_SIZE if connection.model == DEFAULT else "from Hugging Face"
@@ -136,4 +168,5 @@ class Models:
             activity=model.activity,
             progress=model.progress,
             problem=engine.redact(model.problem),
+            ready=model.ready,
         )

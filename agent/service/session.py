@@ -1,7 +1,7 @@
 """Sayso, as one person sees it."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -12,6 +12,7 @@ from agent.core.people import Person
 from agent.core.request import new_id
 from agent.core.state import Call, State
 from agent.runtime.engine import Engine
+from agent.runtime.rulebook import SHARED
 from agent.runtime.signals import ANY_CONVERSATION
 from agent.service.branches import Branches
 from agent.service.caller import Caller
@@ -21,6 +22,7 @@ from agent.service.rules import RulesDesk
 from agent.service.team import Team, holder_of, signed_in_as
 from agent.service.toolbox import Toolbox
 from agent.service.transfer import Transfer
+from agent.store.database import StoreError
 from agent.store.directory import Header
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class Sayso:
 
     @classmethod
     def open(cls, config: Config | None = None, *, serving: bool = False) -> Self:
-        """Start Sayso in this process, as its operator. A server takes on everyone's waiting work."""
+        """Start Sayso in this process, as its operator. A server takes on all waiting work."""
         engine = Engine(config or Config.from_environment(), serving)
         if serving:
             engine.warm_up()
@@ -100,14 +102,14 @@ class Sayso:
 
     def inbox(self, limit: int = 20, call: str | None = None) -> list[InboxItem]:
         """The calls that wait for a decision or review that the caller could give, oldest first."""
-        items = []
-        for waiting in self._engine.directory.waiting(self._inbox_owner(), limit, call):
-            state = self._engine.ledger.state(waiting.conversation)
-            chat = self.chat(waiting.conversation)
-            items += [
-                InboxItem(chat, state, c) for c in state.waiting_calls if c.id == waiting.call
-            ]
-        return items
+        waiting = self._engine.directory.waiting(self._inbox_owner(), limit, call)
+        items: list[InboxItem] = []
+        for conversation in dict.fromkeys(each.conversation for each in waiting):
+            with suppress(StoreError):  # one damaged log must not hide everyone else's calls
+                chat, state = self.chat(conversation), self._engine.ledger.state(conversation)
+                listed = [c for c in state.waiting_calls if (conversation, c.id) in waiting]
+                items += [InboxItem(chat, state, each) for each in listed]
+        return sorted(items, key=lambda item: item.call.cards[0].at)
 
     def inbox_count(self) -> int:
         return self._engine.directory.waiting_count(self._inbox_owner())
@@ -124,11 +126,19 @@ class Sayso:
         return self._engine.signals.listening(ANY_CONVERSATION, listener)
 
     def copy_to(self, url: str) -> int:
-        """Copy the whole history into an empty PostgreSQL database. Returns how many conversations."""
+        """Copy everything into an empty PostgreSQL database. Returns how many conversations."""
         from agent.store.copying import copy_history
 
         self._caller.require("admin", "copy the database")
-        return copy_history(self._engine.database, self._engine.config.home, url)
+        engine = self._engine
+        if engine.presence.a_server_is_running():
+            raise SaysoError(
+                "Sayso is running. Stop it and copy then, or a call that waits now could be "
+                "approved once in each database."
+            )
+        # On PostgreSQL the rules live in the database. Left behind, they would silently lapse.
+        rules = {SHARED: engine.rulebook.text()}
+        return copy_history(engine.database, engine.config.home, url, rules)
 
     def _inbox_owner(self) -> str | None:
         person = self._caller.require("member", "see the inbox")

@@ -1,31 +1,52 @@
 """Moving a history from one database to another."""
 
+import json
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from agent.store.database import Database, StoreError
 from agent.store.schema import conversations, documents, metadata
 
 ROWS_AT_A_TIME = 5000
+_COUNT = sa.select(sa.func.count()).select_from(conversations)
 
 
-def copy_history(source: Database, home: Path, url: str) -> int:
-    """All or nothing. The source is left as it is."""
-    count = sa.select(sa.func.count()).select_from(conversations)
-    with closing(Database(home, url)) as target, source.reading() as old, target.writing() as new:
-        if new.scalar(count):
+def copy_history(
+    source: Database, home: Path, url: str, more: Mapping[tuple[str, str], Any] = {}
+) -> int:
+    """All or nothing. The source is left as it is. `more` adds documents, by kind and key."""
+    if not url.strip():
+        raise StoreError("Name the database to copy to: postgresql://USER:PASSWORD@HOST/DATABASE")
+    insert = postgresql.insert(documents)
+    # A server that was merely started on the target has left documents there already.
+    overwrite = insert.on_conflict_do_update(
+        index_elements=["kind", "key"], set_={"body": insert.excluded.body}
+    )
+    # The target comes last, so that its faults are put down to it.
+    with source.reading() as old, closing(Database(home, url)) as target, target.writing() as new:
+        if new.scalar(_COUNT):
             raise StoreError(
                 f"{target.name} holds conversations already. Copy into an empty database."
             )
-        old.exec_driver_sql("BEGIN")  # one snapshot across the tables
+        _take_snapshot(old)
         for table in metadata.sorted_tables:
-            for rows in old.execute(table.select()).mappings().partitions(ROWS_AT_A_TIME):
-                if table is documents:
-                    keys = [(row["kind"], row["key"]) for row in rows]
-                    new.execute(
-                        table.delete().where(sa.tuple_(table.c.kind, table.c.key).in_(keys))
-                    )
-                new.execute(table.insert(), [dict(row) for row in rows])
-        return int(new.scalar(count) or 0)
+            write = overwrite if table is documents else table.insert()
+            read = table.select().execution_options(yield_per=ROWS_AT_A_TIME)
+            for rows in old.execute(read).mappings().partitions():
+                new.execute(write, [dict(row) for row in rows])
+        for (kind, key), value in more.items():
+            new.execute(overwrite, {"kind": kind, "key": key, "body": json.dumps(value)})
+        return int(new.scalar(_COUNT) or 0)
+
+
+def _take_snapshot(connection: sa.Connection) -> None:
+    """From here on, every table is read as of one moment."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.execution_options(isolation_level="REPEATABLE READ")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from agent.core.jsontext import storable
 from agent.store.database import Database
 from agent.store.event_log import searchable
 from agent.store.schema import conversations, passages, shares, waiting
@@ -62,12 +63,12 @@ class Directory:
             query = query.where((conversations.c.owner == reader) | conversations.c.id.in_(shown))
         if family is not None:
             query = query.where(conversations.c.family == family)
-        for word in searchable(search).split()[:10]:
+        for word in searchable(storable(search)).split()[:10]:
             holds = passages.c.text.contains(word[:200], autoescape=True)
             query = query.where(
                 sa.exists().where(passages.c.conversation == conversations.c.id, holds)
             )
-        query = query.order_by(conversations.c.updated_at.desc()).limit(limit)
+        query = query.order_by(conversations.c.updated_at.desc()).limit(max(limit, 0))
         with self._database.reading() as connection:
             return [Header(*row) for row in connection.execute(query)]
 
@@ -75,9 +76,9 @@ class Directory:
         """Calls that wait for a person, oldest first."""
         query = _waiting(owner, waiting.c.conversation, waiting.c.call)
         if call is not None:
-            query = query.where(waiting.c.call == call)
+            query = query.where(waiting.c.call == storable(call).replace("\0", " "))
         with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(waiting.c.since).limit(limit))
+            rows = connection.execute(query.order_by(waiting.c.since).limit(max(limit, 0)))
             return [Waiting(*row) for row in rows]
 
     def waiting_count(self, owner: str | None) -> int:
@@ -110,6 +111,10 @@ class Directory:
                 connection.execute(
                     shares.insert(), {"conversation": conversation, "person": person}
                 )
+
+    def unshare_all(self, person: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(shares.delete().where(shares.c.person == person))
 
 
 def _waiting(owner: str | None, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
