@@ -4,16 +4,20 @@ from typing import Any
 
 import click
 
+from agent.cli import history, inbox, people, terminal
+from agent.cli.ask import ask
+from agent.cli.evaluate import evaluate
 from agent.cli.serve import serve
 from agent.core.errors import SaysoError
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        terminal.tolerate_any_encoding()
         try:
             return super().invoke(ctx)
         except SaysoError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(terminal.prose(str(error))) from None
 
 
 @click.group(
@@ -39,3 +43,13 @@ def main(ctx: click.Context, port: int | None, no_browser: bool, host: str) -> N
     """
     if ctx.invoked_subcommand is None:
         serve(host, port, browser=not no_browser)
+
+
+main.add_command(evaluate, "eval")
+for _command in (
+    ask,
+    *(history.list_conversations, history.export, history.import_file, history.verify),
+    *(inbox.pending, inbox.approve, inbox.reject),
+    *(people.people, people.invite, people.revoke, history.copy_to),
+):
+    main.add_command(_command)

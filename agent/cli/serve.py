@@ -7,6 +7,7 @@ from pathlib import Path
 from agent.core.errors import SaysoError
 
 PACKAGE = Path(__file__).resolve().parent.parent
+EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 def serve(host: str, port: int | None, browser: bool) -> None:
@@ -14,6 +15,10 @@ def serve(host: str, port: int | None, browser: bool) -> None:
     _check_free(host, port or 0)
     options = ["--server.address", host]
     options += ["--server.port", str(port)] if port else []
+    if (
+        host in EVERY_ADDRESS
+    ):  # to word its welcome, Streamlit would ask outside services for our IP
+        options += ["--logger.hideWelcomeMessage", "true"]
     options += [] if browser else ["--server.headless", "true"]
 
     from streamlit.web.cli import main as streamlit
