@@ -10,6 +10,8 @@ from agent.core.request import ModelRequest, new_id
 from agent.core.state import Call, Round, State, Turn
 from agent.core.values import Settings, ToolSpec
 from agent.models.reply import Draft, Model, ModelFailure
+from agent.runtime.captions import caption
+from agent.runtime.connections import names_local_model
 from agent.runtime.rulebook import Rules
 from agent.runtime.stage import Casting
 from agent.tools.arguments import with_defaults
@@ -32,19 +34,34 @@ class Recording:
     def __init__(self, bundle: Bundle) -> None:
         self.info = bundle.tour or TourInfo(title="Tour")
         self._specs: dict[str, ToolSpec] = {}
-        self._cues: dict[str, dict[tuple[str, str], Cue]] = {}
+        self._cues: dict[str, dict[str, Cue]] = {}
         self._replies: dict[str, ev.ModelReplied] = {}
         self._cards: dict[str, ev.CallPrepared] = {}
         self._results: dict[str, Output] = {}
-        self._model = ""
+        self._models: dict[str, None] = {}
         for conversation in bundle.conversations:
             for place, turn, round_ in _walk(conversation.state):
                 self._learn(place, turn, round_)
 
     @property
     def label(self) -> str:
-        scripted = self.info.voice == "scripted"
-        return "Scripted replies" if scripted else f"Recorded replies from {self._model}"
+        """What the replies are, to be shown for as long as the tour is."""
+        if self.info.voice == "scripted":
+            source = "Scripted replies"
+        elif any(reply.voice == "scripted" for reply in self._replies.values()):
+            source = f"Partly scripted, with the other replies recorded from {self._model}"
+        else:
+            source = f"Recorded replies from {self._model}"
+        return f"{source}. {self.info.note}" if self.info.note else source
+
+    @property
+    def _model(self) -> str:
+        return self.info.model or " and ".join(self._models) or "a tour that is no longer here"
+
+    def caption(self, state: State) -> str:
+        """A few plain sentences about this moment of the tour."""
+        turns = {turn.number for _, turn, _ in _walk(state)}
+        return caption(self.info.captions, state, len(turns), is_last=not self.cues(state))
 
     def cues(self, state: State) -> list[Cue]:
         return list(self._cues.get(_last(state).after, {}).values())
@@ -91,7 +108,8 @@ class Recording:
     def _learn(self, place: "_Place", turn: Turn, round_: Round) -> None:
         if not (round_.reply and round_.request):
             return
-        self._model = self._model or round_.request.event.model
+        model = round_.request.event.model
+        self._models["the local model" if names_local_model(model) else model] = None
         self._specs |= {spec.name: spec for spec in round_.tools}
         self._replies.setdefault(place.round, round_.reply.event)
         tools = tuple(spec.name for spec in round_.tools)
@@ -100,7 +118,7 @@ class Recording:
         )
         if round_ is next(each for each in turn.rounds if each.reply):
             cue = Cue(turn.opener.event.text, settings)
-            self._cues.setdefault(place.turn, {}).setdefault((cue.text, round_.tool_choice), cue)
+            self._cues.setdefault(place.turn, {}).setdefault(place.round, cue)
         for call in round_.calls:
             for card in (record.event for record in call.cards):
                 injected = {name: card.arguments[name] for name in card.injected}
@@ -127,7 +145,7 @@ class _Playback:
 
 @dataclass(frozen=True)
 class _Place:
-    """Digests of the way here: what was typed, under which mode, and how each call ended."""
+    """Digests of the way here: what was typed, what was offered, and how each call ended."""
 
     turn: str = ""
     round: str = ""
@@ -142,7 +160,7 @@ def _walk(state: State) -> Iterator[tuple[_Place, Turn, Round]]:
             continue  # a turn off the path, which the tour can recover from
         place = replace(place, turn=place.after, after=digest([place.after, words]))
         for round_ in (each for each in turn.rounds if not each.failure):
-            here = digest([place.after, round_.tool_choice])
+            here = digest([place.after, _offer(round_)])
             place = replace(
                 place, round=here, after=digest([here, list(map(_ending, round_.calls))])
             )
@@ -154,6 +172,12 @@ def _last(state: State) -> _Place:
     return places[-1] if places else _Place()
 
 
+def _offer(round_: Round) -> list[object]:
+    tools, settings = sorted(spec.name for spec in round_.tools), round_.settings
+    return [round_.tool_choice, tools, settings.parallel, settings.system_prompt]
+
+
 def _ending(call: Call) -> list[object]:
+    """With the result, so that no reply is played after another result than the one it read."""
     status = "rejected" if call.status == "denied" else call.status
-    return [call.name, call.arguments, status, call.output if status == "answered" else None]
+    return [call.name, call.arguments, status, call.output]

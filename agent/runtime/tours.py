@@ -5,8 +5,10 @@ from pathlib import Path
 
 from agent.core.errors import SaysoError
 from agent.core.jsontext import digest
+from agent.core.state import State
 from agent.runtime.recording import Recording
 from agent.store.documents import Documents
+from agent.tools.arguments import check_schema
 from agent.views.bundle import Bundle, TourInfo, read_bundle
 
 SHIPPED = Path(__file__).parent.parent / "tours"
@@ -37,6 +39,7 @@ class Tours:
 
     def add(self, person: str, text: str, bundle: Bundle) -> str:
         assert bundle.tour
+        _check_playable(bundle)
         tour = digest([person, text])[7:23]
         self._documents.put(FILES, tour, text)
         self._documents.put(SHELF + person, tour, bundle.tour.model_dump())
@@ -50,3 +53,14 @@ class Tours:
 
     def _load(self, tour: str) -> Recording:
         return Recording(read_bundle(self.text(tour), f"The tour {tour}"))
+
+
+def _check_playable(bundle: Bundle) -> None:
+    if not Recording(bundle).cues(State()):
+        raise SaysoError("A tour needs at least one reply. Chat first, then save it.")
+    specs = {d: s for each in bundle.conversations for d, s in each.state.definitions.items()}
+    for spec in specs.values():
+        try:
+            check_schema(spec.parameters)
+        except SaysoError as error:
+            raise SaysoError(f"The tour cannot use the tool {spec.name!a}: {error}.") from None

@@ -1,6 +1,6 @@
 """Going another way from a settled point. A branch carries history, and never an approval."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,15 +38,17 @@ class Branches:
         turn = _turn(parent, turn_number)
         original = turn.opener.event.text
         message = original if text is None else text.replace("\r\n", "\n")
-        before = turn.rounds[0].settings.model_dump() if turn.rounds else {}
-        changed = [name for name, value in settings.items() if before.get(name) != value]
+        # If the turn never got a reply, the person has probably mended the settings since.
+        answered = (round_.settings for round_ in turn.rounds if round_.reply)
+        before = next(answered, parent.settings).model_dump()
+        changed = [name for name, value in settings.items() if _differs(before.get(name), value)]
         what = [*(["message"] if message != original else []), *changed]
         label = f"changed {', '.join(what)}" if what else "regenerated"
         return self._fork(
             parent,
             turn.opener.seq - 1,
             f"Turn {turn_number}: {label}",
-            lambda branch, state, by: branch.sending(state, by, message, settings),
+            lambda branch, state, by: branch.sending(state, by, message, before | settings),
         )
 
     def what_if_rejected(self, call_id: str) -> Chat:
@@ -60,7 +62,7 @@ class Branches:
         request, reply = round_.request, round_.reply.event
         ids = {each.id: new_id() for each in reply.calls}
         calls = tuple(each.model_copy(update={"id": ids[each.id]}) for each in reply.calls)
-        card = call.cards[0].event.model_copy(update={"call": ids[call_id]})
+        card = _renamed(call.cards[0].event, ids)
 
         def replay(branch: Chat, state: State, by: str) -> list[ev.Event]:
             return [
@@ -110,7 +112,7 @@ class Branches:
             parent=self.chat.id,
             label=label,
             by=by,
-            ran=ran,
+            ran=() if leaves_tour else ran,  # a tour only plays results back
             leaves_tour=leaves_tour or not parent.tour,
         )
         branch = Chat(caller, new_id(12))
@@ -129,6 +131,21 @@ def _marks(parent: State, copied: State, by: str) -> list[ev.Event]:
     still_open = copied.open_calls or (copied.round and copied.round.streaming)
     closing = commands.interrupt(copied, "A branch began here.", by) if still_open else []
     return [*closing, *([ev.Imported()] if parent.imported and not copied.imported else [])]
+
+
+def _differs(before: object, after: object) -> bool:
+    if isinstance(before, tuple) and isinstance(after, list | tuple):
+        return set(before) != set(after)
+    return before != after
+
+
+def _renamed(card: ev.CallPrepared, ids: Mapping[str, str]) -> ev.CallPrepared:
+    """The card with its own id, and those of the calls beside it, as the branch has them."""
+    sources = {
+        field: {argument: ids.get(call, call) for argument, call in getattr(card, field).items()}
+        for field in ("injected", "echoes")
+    }
+    return card.model_copy(update={"call": ids[card.call], **sources})
 
 
 def _turn(state: State, number: int) -> Turn:

@@ -1,19 +1,20 @@
 """Conversations and tours on their way out of Sayso, and in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agent.core import events as ev
 from agent.core.errors import SaysoError
 from agent.core.fold import fold
+from agent.core.jsontext import digest
 from agent.core.request import new_id
 from agent.runtime.recording import Recording
 from agent.service.branches import Branches
 from agent.service.caller import Caller
 from agent.service.chat import Chat
 from agent.store.event_log import Conflict, Origin
-from agent.views.bundle import Bundle, TourInfo, read_bundle, write_bundle
-from agent.views.exports import FORMATS, export
+from agent.views.bundle import Bundle, TourInfo, Verified, read_bundle, write_bundle
+from agent.views.exports import export
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,14 @@ class Transfer:
 
     def export(self, conversation: str, form: str, mask: Sequence[str] = ()) -> str:
         """`mask` lists further values to hide. JSON is lossless, so it takes none."""
-        if form not in FORMATS:
-            raise SaysoError(f"There is no format {form}. Choose from: {', '.join(FORMATS)}.")
         chat = Chat(self.caller, conversation)
         state = chat.state()
         if not state.seq:
             raise SaysoError(f"There is no conversation {conversation}. List them with: sayso list")
         if form == "json":
-            if mask:
+            if any(map(str.strip, mask)):
                 raise SaysoError("Masking would break the JSON's hash chain. Export html or csv.")
-            return write_bundle({conversation: chat.rows()})
+            return self._lossless([conversation])
         if state.imported:  # as the file had it, without the closing events that are not saved yet
             state = fold(chat.rows())
         return export(form, conversation, state, self.caller.engine.redact.also(mask))
@@ -69,16 +68,14 @@ class Transfer:
         """Make a tour of a conversation with its branches."""
         owner = self.caller.author_of(conversation).name
         chat = Chat(self.caller, conversation)
-        family = [conversation, *(header.id for header in Branches(chat).family())]
-        states = [Chat(self.caller, each).state() for each in family]
-        replies = [r.reply.event for s in states for t in s.turns for r in t.rounds if r.reply]
-        if not replies:
-            raise SaysoError("A tour needs at least one reply. Chat first, then save it.")
+        if not chat.state().turn:
+            raise SaysoError("There is nothing to save yet. Chat first, then save it.")
         if not info.title.strip():
             raise SaysoError("The tour has no title. Type one.")
-        if any(reply.voice == "scripted" for reply in replies):
-            info = info.model_copy(update={"voice": "scripted"})
-        text = write_bundle({each: Chat(self.caller, each).rows() for each in family}, info)
+        if played := self.recording(chat):  # what its label owned up to still holds
+            info = info.model_copy(update=played.info.model_dump(include={"model", "note"}))
+        family = [conversation, *(header.id for header in Branches(chat).family())]
+        text = self._lossless(family, info)
         return self.caller.engine.tours.add(owner, text, read_bundle(text, "The tour"))
 
     def start_tour(self, tour: str) -> Chat:
@@ -107,19 +104,34 @@ class Transfer:
             return info
         raise SaysoError("There is no such tour. Pick one on the first screen.")
 
+    def _lossless(self, conversations: Iterable[str], tour: TourInfo | None = None) -> str:
+        text = write_bundle({each: Chat(self.caller, each).rows() for each in conversations}, tour)
+        if self.caller.engine.redact.known(text) != text:
+            raise SaysoError(
+                "This holds one of your secrets, recorded before Sayso knew it as one, and masking "
+                "would break the hash chain. Export html or csv, which mask it."
+            )
+        return text
+
     def _store(self, bundle: Bundle, owner: str) -> tuple[str, ...]:
-        engine = self.caller.engine
-        ids, new = [], []
-        for each in bundle.conversations:
-            header = engine.directory.header(each.id)
-            same = header and header.head == each.state.head and header.owner == owner
-            ids.append(new_id(12) if header and not same else each.id)
-            if not same:
-                new.append(
-                    (ids[-1], each.written, each.state, Origin(owner, ids[0], imported=True))
-                )
+        places = [self._place(each, owner) for each in bundle.conversations]
+        origin = Origin(owner, family=places[0][0], imported=True)
+        new = [
+            (name, each.written, each.state, origin)
+            for each, (name, is_stored) in zip(bundle.conversations, places, strict=True)
+            if not is_stored
+        ]
         try:
-            engine.ledger.log.create_all(new)
+            self.caller.engine.ledger.log.create_all(new)
         except Conflict:
             raise SaysoError("The same file is being imported elsewhere. Try again.") from None
-        return tuple(ids)
+        return tuple(name for name, _ in places)
+
+    def _place(self, arriving: Verified, owner: str) -> tuple[str, bool]:
+        """Its id here, and whether it is stored already. A second import finds the first."""
+        name = arriving.id
+        while header := self.caller.engine.directory.header(name):
+            if (header.head, header.owner) == (arriving.state.head, owner):
+                return name, True
+            name = digest([name, owner, arriving.state.head])[-12:]
+        return name, False

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field
 
+from agent.core import limits
 from agent.core.errors import IllegalEvent, SaysoError
 from agent.core.events import Event
 from agent.core.fold import apply
@@ -16,14 +17,20 @@ from agent.core.state import State
 from agent.core.values import CONVERSATION_ID, Value
 
 KIND = "sayso"
+LATEST = 2.5e11  # seconds: a date much after this cannot be written
 
 
 class TourInfo(Value):
-    title: str
+    title: str = Field(max_length=limits.TITLE_CHARS)
     summary: str = ""
     voice: Literal["recorded", "scripted"] = "recorded"
+    """`scripted` when no reply came from a model."""
+    model: str = ""
+    """What to call the model, in place of the name that the log has for it."""
+    note: str = ""
+    """Part of the label, for whatever else is not what it seems: sample data, say."""
     captions: dict[str, str] = {}
-    """By moment: `start`, `pending`, `pending:TOOL`, `turn:N`, `ran`, `rejected` or `end`."""
+    """By moment. `runtime.captions` lists the moments."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +61,19 @@ def write_bundle(logs: Mapping[str, Sequence[Row]], tour: TourInfo | None = None
 def read_bundle(text: str, name: str) -> Bundle:
     """Refuses a file unless every chain is whole and every execution was approved."""
     try:
-        document = json.loads(text)
+        document = json.loads(text, object_pairs_hook=_unambiguous)
     except (ValueError, RecursionError) as error:
-        raise SaysoError(f"{name} is not whole JSON ({error}). Export it again.") from None
+        raise SaysoError(
+            f"{name} is not whole, valid JSON ({error}). "
+            "Make the file again with: sayso export ID --format json"
+        ) from None
     if not isinstance(document, dict) or document.get("format") != KIND:
         raise SaysoError(
             f"{name} is not a Sayso file. Make one with: sayso export ID --format json"
         )
     if document.get("version") != FORMAT:
         raise SaysoError(
-            f"{name} has format {document.get('version')!a}, and this Sayso reads {FORMAT}. "
+            f"{name} has format {document.get('version')!a:.20}, and this Sayso reads {FORMAT}. "
             "Upgrade Sayso to open it."
         )
     try:
@@ -72,7 +82,9 @@ def read_bundle(text: str, name: str) -> Bundle:
         if not conversations or len({each.id for each in conversations}) < len(conversations):
             raise ValueError
     except (KeyError, TypeError, ValueError):
-        raise SaysoError(f"{name} is damaged: a part of it is missing. Export it again.") from None
+        raise SaysoError(
+            f"{name} is damaged: a part is missing or wrong. Export it again."
+        ) from None
     return Bundle(conversations, tour)
 
 
@@ -80,40 +92,46 @@ def _open(fields: Json, key: str, items: Sequence[str]) -> str:
     return f'{to_text(fields)[:-1]}, "{key}": [\n' + ",\n".join(items) + "\n]}"
 
 
+def _unambiguous(pairs: list[tuple[str, object]]) -> Json:
+    """With a key given twice, a person could read one value while the other is verified."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("an object repeats a key")
+    return fields
+
+
 def _verify(conversation: Json, name: str) -> Verified:
-    if not CONVERSATION_ID.fullmatch(conversation["id"]) or not conversation["events"]:
+    entries = conversation["events"]
+    if not (
+        CONVERSATION_ID.fullmatch(conversation["id"]) and isinstance(entries, list) and entries
+    ):
         raise ValueError
+
+    def failure(number: int, kind: str, why: object) -> SaysoError:
+        place = f"event {number}{kind} of conversation {conversation['id']}"
+        return SaysoError(f"{name} fails verification at {place}: {why}. Get a fresh export.")
+
     state, written = State(), []
-    for number, entry in enumerate(conversation["events"], 1):
+    for number, entry in enumerate(entries, 1):
         try:
-            row = from_json(entry)
-            if not is_intact(row, state.head):
-                raise IllegalEvent(
-                    "its hash does not match: it was changed, or one before it is gone"
-                )
-            event = read_event(row.body)
+            row, event = _read(entry, state)
             state = apply(state, row, event)
-        except (
-            IllegalEvent,
-            ValidationError,
-            KeyError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            OverflowError,
-        ) as error:
-            why = (
-                error if isinstance(error, IllegalEvent) else "it is not an event that Sayso knows"
-            )
+        except IllegalEvent as error:
             kind = entry.get("type") if isinstance(entry, dict) else None
-            raise SaysoError(
-                f"{name} fails verification at event {number} ({kind!a}) of conversation "
-                f"{conversation['id']}: {why}."
-            ) from None
+            raise failure(number, f" ({kind!a:.40})" if kind else "", error) from None
         written.append((row, event))
     if conversation["head"] != state.head:
-        raise SaysoError(
-            f"{name} fails verification at event {state.seq + 1} of conversation "
-            f"{conversation['id']}: the log ends before the head that the file names."
-        )
+        raise failure(state.seq + 1, "", "the log does not end at the head that the file names")
     return Verified(conversation["id"], written, state)
+
+
+def _read(entry: Json, before: State) -> tuple[Row, Event]:
+    try:
+        row = from_json(entry)
+        if (row.seq, row.at) != (entry["seq"], entry["at"]) or not is_intact(row, before.head):
+            raise IllegalEvent("its hash does not match: it was changed, or one before it is gone")
+        if not before.at <= row.at < LATEST:
+            raise IllegalEvent("its time is impossible")
+        return row, read_event(row.body)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        raise IllegalEvent("it is not an event that Sayso knows") from None
