@@ -57,8 +57,8 @@ class Case(Value):
 
     @property
     def prompt(self) -> str:
-        asked = [str(each["content"]) for each in self.messages if each["role"] == "user"]
-        return asked[-1] if asked else ""
+        asked = [each.get("content") for each in self.messages if each["role"] == "user"]
+        return str(asked[-1] or "") if asked else ""
 
     @property
     def is_scored(self) -> bool:

@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +15,8 @@ from pydantic import ValidationError
 from agent.core import limits
 from agent.core.errors import SaysoError
 from agent.core.jsontext import Json, parse_value, to_text
+from agent.core.values import TOOL_NAME
+from agent.files import read_text
 from agent.lab import bfcl
 from agent.lab.cases import Case
 from agent.tools.arguments import check_schema
@@ -21,7 +25,9 @@ MOST_CASES = 100_000
 HEADER_SEARCH_LINES = 20
 NO_TOOL = ("", "none", "no tool", "-")
 COLUMNS = {"expected_tool": "tool", "expected_arguments": "arguments", "args": "arguments"}
-ROW_ERRORS = (SaysoError, ValueError, KeyError, TypeError, AttributeError, RecursionError)
+ROLES = ("system", "user", "assistant", "tool")
+MISSHAPEN = (TypeError, AttributeError, IndexError, RecursionError)
+ROW_ERRORS = (SaysoError, ValueError, KeyError, *MISSHAPEN)
 
 
 @dataclass
@@ -51,6 +57,11 @@ def read_suite(text: str, name: str, answers_text: str | None = None) -> Suite:
     if not suite.cases:
         raise SaysoError(f"{name} holds no usable case. {' '.join(suite.problems[:3])}".strip())
     return suite
+
+
+def starter_cases() -> list[Case]:
+    """A dozen cases for the built-in tools."""
+    return read_suite(read_text(Path(__file__).with_name("starter.csv")), "starter.csv").cases
 
 
 def write_suite(cases: list[Case]) -> str:
@@ -86,7 +97,7 @@ def _answers(text: str, problems: list[str]) -> dict[str, Any]:
 def _table_rows(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """The header is the first line with a `prompt` and a `tool` cell. It shows the separator."""
     csv.field_size_limit(limits.FILE_BYTES)
-    lines = io.StringIO(text).readlines()
+    lines = io.StringIO(text, newline=None).readlines()
     for skipped, line in enumerate(lines[:HEADER_SEARCH_LINES]):
         for separator in ",;\t|":
             header = [_column(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
@@ -154,15 +165,24 @@ def _case(row: Json, fallback_id: str, answers: dict[str, Any] | None) -> Case:
             functions = [each.get("function", each) for each in fields["tools"]]
             fields["tools"] = [f if "source" in f else bfcl.to_spec(f) for f in functions]
         case = Case.model_validate({"messages": [], **fields})
-    if not case.prompt.strip() or not all(
-        isinstance(m.get("content"), str | None) for m in case.messages
+    _check(case)
+    return case
+
+
+def _check(case: Case) -> None:
+    if not all(message.get("role") in ROLES for message in case.messages):
+        raise SaysoError(f"a message's role must be one of {', '.join(ROLES)}")
+    if not (
+        all(isinstance(m.get("content"), str | None) for m in case.messages) and case.prompt.strip()
     ):
-        raise ValueError("it has no prompt")
+        raise SaysoError("it has no prompt in plain text")
     if not case.is_scored:
-        raise ValueError('it expects nothing. Add "expected": [] if no call is right')
+        raise SaysoError('it expects nothing. Add "expected": [] if no call is right')
     for tool in case.tools or ():
         check_schema(tool.parameters)
-    return case
+    for call in chain(case.expected or (), case.forbidden, *case.alternatives):
+        if not TOOL_NAME.fullmatch(call.name):
+            raise SaysoError(f"{call.name[:80]!a} cannot be a tool's name. Name one tool")
 
 
 def _complaint(error: Exception) -> str:
@@ -171,5 +191,7 @@ def _complaint(error: Exception) -> str:
         return f"{'.'.join(map(str, first['loc']))}: {first['msg'].replace('tuple', 'list')}."
     if isinstance(error, KeyError):
         return f"it has no {error}."
+    if isinstance(error, MISSHAPEN):
+        return "it is not shaped like a case. Compare it with the examples in docs/lab.md."
     text = str(error).replace("The arguments are not", "it is not").replace("The arguments", "it")
     return text.rstrip(".") + "."
