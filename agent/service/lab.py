@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -130,6 +131,12 @@ class Lab:
             engine.documents.put(kind, name.strip(), engine.redact.within(stored))
         else:
             engine.documents.delete(kind, name.strip())
+
+    def unused_name(self, name: str) -> str:
+        """This name, numbered if a suite has it already."""
+        name, taken = name.strip()[: limits.TITLE_CHARS - 10], self.suites()
+        numbered = (f"{name} ({number})" for number in count(2))
+        return next(each for each in chain([name], numbered) if each not in taken)
 
     def add_cases(self, name: str, cases: Sequence[Case]) -> None:
         """A case replaces an earlier one with its id."""

@@ -1,0 +1,101 @@
+"""Starting a run: the settings that every tab shares, and what it will cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from agent.core.errors import SaysoError
+from agent.core.jsontext import Json
+from agent.lab.runs import MOST_SAMPLES, Plan
+from agent.ui.session import current, explained
+from agent.ui.text import literal
+
+
+@dataclass(frozen=True)
+class Sampling:
+    samples: int
+    settings: Json
+
+
+def model_titles() -> dict[str, str]:
+    return {model.id: model.title for model in current().models.all()}
+
+
+def sampling(tab: str, samples: int, pick_model: bool = True) -> Sampling:
+    settings: Json = {}
+    with st.container(horizontal=True):
+        if pick_model:
+            titles = model_titles()
+            settings["model"] = st.selectbox(
+                "Model",
+                titles,
+                format_func=titles.__getitem__,
+                key=f"{tab}-model",
+                width=260,
+                persist_state="session",
+            )
+        samples = st.number_input(
+            "Samples",
+            1,
+            MOST_SAMPLES,
+            samples,
+            key=f"{tab}-samples",
+            width=140,
+            help="How often each request is repeated. More samples give narrower intervals.",
+            persist_state="session",
+        )
+        temperature = st.number_input(
+            "Temperature",
+            0.0,
+            2.0,
+            None,
+            0.1,
+            "%.1f",
+            key=f"{tab}-temperature",
+            width=160,
+            placeholder="Default",
+            help="A local model's default is 0, at which every sample is the same.",
+            persist_state="session",
+        )
+    return Sampling(
+        samples, settings | ({} if temperature is None else {"temperature": temperature})
+    )
+
+
+def run_button(tab: str, label: str, make_plan: Callable[[], Plan]) -> None:
+    """The button, and beside it how many requests it makes, or why it can make none."""
+    lab = current().lab
+    try:
+        note = cost(make_plan())
+    except SaysoError as error:
+        note = str(error)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # Never disabled: text that is still being typed arrives together with the click.
+        clicked = st.button(label, type="primary", icon=":material/play_arrow:", key=f"{tab}-run")
+        st.caption(literal(note))
+    if clicked:
+        with explained():
+            plan, shown = make_plan(), started(tab)
+            # A double click must not pay for everything twice.
+            if not (shown and (last := lab.run(shown)).running and last.plan == plan):
+                st.session_state[f"{tab}-started"] = lab.start(plan).id
+
+
+def started(tab: str) -> str | None:
+    """The run that this tab last started, unless it was deleted."""
+    run_id: str | None = st.session_state.get(f"{tab}-started")
+    return run_id if run_id in current().lab.runs() else None
+
+
+def cost(plan: Plan) -> str:
+    hosted = current().lab.hosted_requests(plan)
+    requests = counted(plan.size, "request")
+    if not hosted:
+        return f"Makes {requests}, all on this machine."
+    share = "" if hosted == plan.size else f", {hosted:,} of them"
+    return f"Makes {requests}{share} to a hosted model, which may charge for them."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
