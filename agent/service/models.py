@@ -2,12 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from agent.core.errors import SaysoError
 from agent.core.request import ModelRequest
 from agent.core.values import ToolSpec
-from agent.models.local.weights import DEFAULT, DEFAULT_SIZE
+from agent.models.local.weights import DEFAULT, DEFAULT_SIZE, Weights
 from agent.models.providers import PROVIDERS, Provider
 from agent.models.reply import Draft
 from agent.runtime.connections import LOCAL, Connection, check_address
@@ -39,6 +40,9 @@ class ModelStatus:
     provider: str = ""
     ready: bool = False
     """Whether a local model is loaded."""
+    size: str = ""
+    """What a local model takes on disk, once it is there."""
+    is_built_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,8 @@ class Models:
 
     def add_local(self, source: str = "") -> str:
         self.caller.require("admin", "add local models")
-        connection = Connection.local(f"{LOCAL}:{source.strip()}" if source.strip() else LOCAL)
+        source = source.strip() and self._usable_source(source.strip())
+        connection = Connection.local(f"{LOCAL}:{source}" if source else LOCAL)
         self._save(connection)
         self.start_local(connection.id)
         return connection.id
@@ -100,11 +105,22 @@ class Models:
     def check(self, provider: str, model: str, base_url: str = "", key: str = "") -> str:
         """Make one small request with a tool bound, or list the models if none is named."""
         self.caller.require("admin", "check connections")
-        connection, engine = self._describe(provider, model, base_url), self.caller.engine
-        holder = self.caller.key_holder
+        connection, holder = self._describe(provider, model, base_url), self.caller.key_holder
         if key.strip():  # under a name that nobody has: a key on trial must not oust a good one
             holder = f"check: {holder}"
             self._remember(holder, connection, key)
+        return self._ping(connection, holder)
+
+    def try_out(self, name: str) -> str:
+        """Check a hosted model that is connected already, with the caller's key."""
+        self.caller.require("member", "check a model")
+        connection = self.caller.engine.connections.resolve(name)
+        if connection.is_local:
+            raise SaysoError(f"{name} runs on this machine, so it has no connection to check.")
+        return self._ping(connection, self.caller.key_holder)
+
+    def _ping(self, connection: Connection, holder: str) -> str:
+        engine = self.caller.engine
         request = ModelRequest([{"role": "user", "content": "Call the ping tool."}], [PING])
         try:
             hosted = engine.connections.hosted(connection, holder)
@@ -118,14 +134,30 @@ class Models:
         did = "proposed a tool call" if reply.calls else "answered, but proposed no tool call"
         return f"Connected. The model {did} in {time.monotonic() - begun:.1f} s."
 
+    def _usable_source(self, source: str) -> str:
+        """Checked now, since whatever is added becomes everyone's default."""
+        weights = Weights(source, self.caller.engine.config.home / "models")
+        try:
+            if not Path(source).exists() and weights.path.parent == weights.folder:
+                return source  # on the hub
+            with weights.path.open("rb") as file:
+                if file.read(4) == b"GGUF":
+                    return str(weights.path.absolute())
+            cause = "is not in GGUF form"
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = f"cannot be read ({getattr(error, 'strerror', error)})"
+        raise SaysoError(
+            f"{source} {cause}. Give a .gguf file's path, or OWNER/REPO/FILE.gguf on Hugging Face."
+        )
+
     def _remember(self, holder: str, connection: Connection, key: str) -> None:
         self.caller.engine.connections.remember_key(holder, connection.base_url, key.strip())
 
     def _save(self, connection: Connection) -> None:
         engine = self.caller.engine
-        for text in (connection.base_url, connection.model):
-            if engine.redact.known(text) != text:
-                raise SaysoError(HOLDS_A_SECRET)
+        # Again, since the key that came with them is known only now.
+        if any(engine.redact.known(each) != each for each in (connection.base_url, connection.id)):
+            raise SaysoError(HOLDS_A_SECRET)
         engine.connections.save(connection)
         engine.signals.notify_all()
 
@@ -156,8 +188,9 @@ class Models:
                 provider=connection.provider,
             )
         model = connections.local(connection)
-        absent = not (model.weights.path.exists() or model.activity)
-        size = DEFAULT_SIZE if connection.model == DEFAULT else "from Hugging Face"
+        path, is_built_in = model.weights.path, connection.model == DEFAULT
+        absent = not (path.exists() or model.activity)
+        size = DEFAULT_SIZE if is_built_in else "from Hugging Face"
         return ModelStatus(
             connection.id,
             model.weights.title,
@@ -169,4 +202,6 @@ class Models:
             progress=model.progress,
             problem=engine.redact(model.problem),
             ready=model.ready,
+            size=f"{path.stat().st_size / 1e6:,.0f} MB on disk" if path.exists() else "",
+            is_built_in=is_built_in,
         )

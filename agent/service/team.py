@@ -37,6 +37,10 @@ class Team:
         entries = self._entries().items()
         return [Access(name, entry["role"], bool(entry["link"])) for name, entry in entries]
 
+    def knows(self, name: str) -> bool:
+        """Whether someone has this name, in any spelling."""
+        return _lower(_tidy(name)) in {_lower(person.name) for person in self.people()}
+
     def invite(self, name: str, role: Role) -> str:
         """A new link's secret. Only its hash is kept, and the person's older link stops working."""
         secret = secrets.token_urlsafe(32)
@@ -93,7 +97,7 @@ class Team:
     def _subject(self, typed: str, action: str) -> str:
         """The name whose access an admin is about to change, spelt as the team has it."""
         admin = self.caller.require("admin", action)
-        name = " ".join(typed.split())
+        name = _tidy(typed)
         if not is_a_name(name):
             raise SaysoError("Give a name or an email address, of letters, digits and . @ + - _")
         # One person under two spellings could approve their own calls.
@@ -148,6 +152,10 @@ def signed_in_as(engine: Engine, email: str) -> Identify:
 
 def _is_an_address(name: str) -> bool:
     return is_a_name(name) and "@" in name.strip("@") and " " not in name
+
+
+def _tidy(name: str) -> str:
+    return " ".join(name.split())
 
 
 def _lower(name: str) -> str:

@@ -79,7 +79,7 @@ class Directory:
             query = query.where(waiting.c.call == storable(call).replace("\0", " "))
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(waiting.c.since).limit(max(limit, 0)))
-            return [Waiting(*row) for row in rows]
+            return [Waiting._make(row) for row in rows]
 
     def waiting_count(self, owner: str | None) -> int:
         with self._database.reading() as connection:

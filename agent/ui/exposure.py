@@ -2,10 +2,13 @@
 
 import ipaddress
 import os
+import re
 import socket
 from urllib.parse import urlsplit
 
 import streamlit as st
+
+from agent.core.errors import SaysoError
 
 PUBLIC_URL = "SAYSO_PUBLIC_URL"
 
@@ -19,10 +22,19 @@ def public_url() -> str:
     return os.environ.get(PUBLIC_URL, "").strip().rstrip("/")
 
 
-def site() -> str:
-    """The address to hand to people. It is worked out without asking the network."""
-    if public_url():
-        return public_url()
+def site(origin: str = "") -> str:
+    """The address to hand to people, worked out without asking the network.
+
+    `origin` is where a browser has reached this server, which beats guessing the machine's name.
+    """
+    if url := public_url():
+        if not (re.fullmatch(r"https?://[^/?#@\s]+", url) and _hostname(url)):
+            raise SaysoError(
+                f"{PUBLIC_URL} must be an address with no path, such as https://sayso.example.com."
+            )
+        return url
+    if origin and not is_loopback(_hostname(origin)):
+        return origin
     name = _address()
     if not name or ((ip := _ip(name)) and ip.is_unspecified):
         name = socket.gethostname().lower()

@@ -10,16 +10,30 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
-from streamlit.errors import StreamlitAPIException, StreamlitSecretNotFoundError
+from streamlit.errors import (
+    StreamlitAuthError,
+    StreamlitMissingAuthlibError,
+    StreamlitSecretNotFoundError,
+)
 
 from agent.core.errors import Forbidden, SaysoError
 from agent.ui import exposure, passes
+from agent.ui.text import literal, problem
 
 if TYPE_CHECKING:
     from agent.service import Sayso
 
 COOKIE_SECONDS = 30 * 24 * 3600
 SIGN_OUT = "<script>fetch('/sign-out', {method: 'POST'}).then(() => location.assign('/'))</script>"
+# Both ways of signing in end on the first page, so the tab itself keeps where it was heading.
+REMEMBER_PLACE = """<script>
+if (location.pathname + location.search != '/') sessionStorage.saysoPlace = location.href
+</script>"""
+RETURN_TO_PLACE = """<script>{
+const place = sessionStorage.saysoPlace
+delete sessionStorage.saysoPlace
+if (place && place != location.href) location.replace(place)
+}</script>"""
 _SIGNED_IN = "signin.sayso"
 
 
@@ -44,9 +58,12 @@ def account() -> None:
     if sayso is None:
         return
     person = sayso.person
-    with st.sidebar.container(horizontal=True, vertical_alignment="center", key="account"):
-        st.text(f"{person.name} · {person.role}", width="stretch")
+    with st.sidebar.container(
+        border=True, horizontal=True, vertical_alignment="center", key="account"
+    ):
+        st.markdown(f"**{literal(person.name)}**  \n:small[{person.role.capitalize()}]")
         _sign_out_button()
+    st.sidebar.html(RETURN_TO_PLACE, unsafe_allow_javascript=True)
 
 
 def routes(operator: Callable[[], "Sayso"]) -> list[BaseRoute]:
@@ -81,9 +98,10 @@ def announce(operator: "Sayso") -> None:
     """Say at start-up how to get in. The first admin's link is printed here, and only here."""
     from agent.service.team import invitation_link
 
-    if not exposure.sharing():
-        return
     site = exposure.site()
+    if not exposure.sharing():
+        print(f"Sayso is at {site}", flush=True)
+        return
     print(f"Sayso is shared at {site}, and everyone signs in.", flush=True)
     if any(person.role == "admin" for person in operator.team.people()):
         print("To make a new link: sayso invite NAME --role ROLE", flush=True)
@@ -100,9 +118,7 @@ def has_provider() -> bool:
 
 
 def _signed_in(operator: "Sayso") -> "Sayso | None":
-    if known := st.session_state.get(_SIGNED_IN):
-        sayso: Sayso = known
-    elif st.user.get("is_logged_in"):
+    if st.user.get("is_logged_in"):
         sayso = operator.for_email(_vouched_address())
     elif secret := st.context.cookies.get(passes.LINK_COOKIE):
         sayso = operator.for_link(secret)
@@ -122,19 +138,35 @@ def _vouched_address() -> str:
     return str(address)
 
 
-def _sign_in_screen(problem: str = "") -> NoReturn:
-    st.session_state.pop(_SIGNED_IN, None)
-    with st.container(horizontal_alignment="center"), st.container(border=True, width=440):
-        st.title("Sign in to Sayso", anchor=False)
-        st.text(problem or "Open the invitation link that an admin sent you.")
+def _sign_in_screen(refusal: str = "") -> NoReturn:
+    for key in list(st.session_state):  # clear() would also drop a click on this very screen
+        del st.session_state[key]
+    st.html(REMEMBER_PLACE, unsafe_allow_javascript=True)
+    st.space("large")
+    with st.container(horizontal_alignment="center"), st.container(border=True, width=420):
+        st.image(Path(__file__).with_name("mark.svg"), width=40, alt="")
+        st.header("Sign in to Sayso", anchor=False)
+        if refusal:
+            st.warning(literal(refusal), icon=":material/lock:")
         if st.user.get("is_logged_in"):
             _sign_out_button()
-        elif has_provider() and st.button("Sign in with your organisation", type="primary"):
-            try:
-                st.login()
-            except StreamlitAPIException as error:
-                st.text(str(error))
+        elif has_provider():
+            if st.button("Sign in with your organisation", type="primary", width="stretch"):
+                _log_in()
+            st.caption("If an admin sent you an invitation link, open that instead.")
+        elif not refusal:
+            st.write("Open the invitation link that an admin sent you.")
+            st.caption("If you started this server, your own link is in its terminal.")
     st.stop()
+
+
+def _log_in() -> None:
+    try:
+        st.login()
+    except StreamlitMissingAuthlibError:
+        problem("This needs the oidc extra. In the Sayso folder, run: pip install '.[oidc]'")
+    except StreamlitAuthError as error:
+        problem(" ".join(str(error).split()))
 
 
 def _sign_out_button() -> None:

@@ -25,7 +25,7 @@ PEOPLE = {
     "admin": "admin",
     "revoked": "admin",
 }
-"""The conversation under test is the owner's, is shared with the watcher, and has a call waiting."""
+"""The conversation is the owner's, is shared with the watcher, and has a call waiting."""
 
 ANYONE = set(PEOPLE) - {"revoked"}
 MEMBERS = {"colleague", "owner", "approver", "admin"}
@@ -64,6 +64,7 @@ RIGHTS = {
     "Branches.what_if_rejected": (OWNER, lambda t: t.s.branches(t.id).what_if_rejected(t.call)),
     "Branches.go_live": (READERS, lambda t: t.s.branches(t.id).go_live()),
     "Team.people": (MEMBERS, lambda t: t.s.team.people()),
+    "Team.knows": (MEMBERS, lambda t: t.s.team.knows("owner")),
     "Team.roster": (ADMIN, lambda t: t.s.team.roster()),
     "Team.invite": (ADMIN, lambda t: t.s.team.invite("new", "admin")),
     "Team.admit": (ADMIN, lambda t: t.s.team.admit("new@example.com", "admin")),
@@ -78,6 +79,7 @@ RIGHTS = {
     "Models.add_local": (ADMIN, lambda t: t.s.models.add_local("/nowhere/model.gguf")),
     "Models.remove": (ADMIN, lambda t: t.s.models.remove("nothing")),
     "Models.start_local": (MEMBERS, lambda t: t.s.models.start_local("stand-in")),
+    "Models.try_out": (MEMBERS, lambda t: t.s.models.try_out("stand-in")),
     "Models.use_key": (MEMBERS, lambda t: t.s.models.use_key("stand-in", "sk-of-my-own")),
     "RulesDesk.policy": (ANYONE, lambda t: t.s.rules.policy()),
     "RulesDesk.text": (ADMIN, lambda t: t.s.rules.text()),
@@ -108,6 +110,7 @@ RIGHTS = {
     "Lab.add_cases": (MEMBERS, lambda t: t.s.lab.add_cases("S", [])),
     "Lab.start": (MEMBERS, lambda t: t.s.lab.start(t.plan())),
     "Lab.open_as_chat": (MEMBERS, lambda t: t.s.lab.open_as_chat(t.plan(), t.result())),
+    "Lab.case_at": (READERS, lambda t: t.s.lab.case_at(t.chat, 1)),
     "Lab.keep_decision": (READERS, lambda t: t.s.lab.keep_decision(t.chat, t.call)),
 }
 
@@ -118,7 +121,7 @@ UNGUARDED = {
     *("Sayso.chat", "Sayso.branches", "Sayso.lab"),
     # Work on a state that the caller was already allowed to read, and write nothing.
     *("Chat.draft", "Chat.bound_tools", "Chat.obstacle", "Chat.warm"),
-    *("Chat.reconfigured", "Chat.sending", "Lab.hosted_requests"),
+    *("Chat.reconfigured", "Chat.sending", "Lab.hosted_requests", "Lab.plan"),
     # Say only that something changed, or what the caller may do.
     *("Sayso.watching_all", "Chat.watching", "Sayso.alone", "Chat.can_speak", "Chat.can_decide"),
     # The same for everyone, and no secret.

@@ -1,0 +1,137 @@
+"""The parts of the Team page."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from agent.core.errors import SaysoError
+from agent.core.people import ROLES, Role
+from agent.service import Sayso
+from agent.service.team import Access, invitation_link
+from agent.ui import exposure, signin
+from agent.ui.session import explained
+from agent.ui.text import literal
+
+ROLE_MEANS: dict[Role, str] = {
+    "viewer": "Watches conversations that are shared with them.",
+    "member": "Chats, and decides the calls in their own conversations.",
+    "approver": "Also decides other people's calls, in the inbox.",
+    "admin": "Also manages people, models, tools and rules.",
+}
+BY_LINK, BY_PROVIDER = "Invitation link", "Organisation account"
+_NEW_LINK = "team.new link"
+
+
+def how_to_share() -> None:
+    st.write("Only you can reach this Sayso. To share it, with sign-in and roles, start it with:")
+    st.code("sayso --host 0.0.0.0", language=None)
+
+
+def new_link() -> None:
+    """Stays until it is dismissed, since it can never be shown again."""
+    if _NEW_LINK not in st.session_state:
+        return
+    name, link = st.session_state[_NEW_LINK]
+    with st.container(border=True, key="new-link"):
+        st.success(f"Send this link to **{literal(name)}**.", icon=":material/link:")
+        st.code(link, language=None, wrap_lines=True)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("Whoever has it signs in under that name. It is shown only now.")
+            st.button("Done", on_click=st.session_state.pop, args=(_NEW_LINK, None))
+
+
+def table(sayso: Sayso, roster: Sequence[Access]) -> None:
+    you = sayso.person.name
+    with st.container(gap="xsmall"):
+        for person in roster:
+            row = st.container(
+                border=True, horizontal=True, vertical_alignment="center", key=f"of-{person.name}"
+            )
+            with row:
+                how = BY_LINK if person.by_link else BY_PROVIDER
+                st.markdown(
+                    f"**{literal(person.name)}**  \n:small[{how}]",
+                    width="stretch",
+                )
+                if person.name == you:
+                    st.badge("You, an admin", icon=":material/person:", color="primary")
+                else:
+                    with st.container(horizontal=True, width="content"):
+                        _role_picker(sayso, person)
+                        _access_menu(sayso, person)
+    if len(roster) == 1:
+        st.caption("Nobody else yet. Invite an approver, and calls can wait for a second person.")
+
+
+def invitation_form(sayso: Sayso) -> None:
+    with st.container(border=True):
+        st.subheader("Add a person", anchor=False)
+        way = BY_LINK
+        if signin.has_provider():
+            way = st.radio("Signs in with", [BY_PROVIDER, BY_LINK], horizontal=True)
+        with st.form("invitation", clear_on_submit=True, border=False):
+            name = st.text_input("Name" if way == BY_LINK else "Email address", autocomplete="off")
+            role = st.radio(
+                "Role", ROLES, 1, format_func=str.capitalize, captions=list(ROLE_MEANS.values())
+            )
+            action = "Make invitation link" if way == BY_LINK else "Give access"
+            if st.form_submit_button(action, type="primary"):
+                with explained():
+                    _add(sayso, name, role, way)
+
+
+def _add(sayso: Sayso, name: str, role: Role, way: str) -> None:
+    # Inviting a namesake by mistake would hand them the other person's conversations.
+    if sayso.team.knows(name):
+        raise SaysoError(f"{name.strip()} is on the team already. Use their row, or another name.")
+    if way == BY_LINK:
+        _invite(sayso, name, role)
+    else:
+        sayso.team.admit(name, role)
+    st.rerun()
+
+
+def _invite(sayso: Sayso, name: str, role: Role) -> None:
+    site = exposure.site(st.context.headers.get("origin", ""))
+    link = invitation_link(site, sayso.team.invite(name, role))
+    st.session_state[_NEW_LINK] = (name.strip(), link)
+
+
+def _role_picker(sayso: Sayso, person: Access) -> None:
+    # The role is in the key, so that a stale page cannot undo another admin's change.
+    key = f"role-{person.name}-{person.role}"
+
+    def change() -> None:
+        with explained():
+            sayso.team.set_role(person.name, st.session_state.pop(key))
+
+    st.selectbox(
+        f"Role of {literal(person.name)}",
+        ROLES,
+        ROLES.index(person.role),
+        format_func=str.capitalize,
+        key=key,
+        on_change=change,
+        label_visibility="collapsed",
+        width=130,
+    )
+
+
+def _access_menu(sayso: Sayso, person: Access) -> None:
+    key = f"access-{person.name}"
+
+    def act(revoke: bool) -> None:
+        st.session_state[key] = False
+        with explained():
+            if revoke:
+                sayso.team.revoke(person.name)
+                st.session_state.pop(_NEW_LINK, None)
+            else:
+                _invite(sayso, person.name, person.role)
+
+    with st.popover("Access", key=key, on_change="rerun"):
+        if person.by_link:
+            st.button("Make a new link", f"renew-{key}", on_click=act, args=(False,))
+            st.caption("Their present link stops working.")
+        st.button("Revoke access", f"revoke-{key}", on_click=act, args=(True,), type="primary")
+        st.caption("They are signed out at once. Their conversations are kept.")

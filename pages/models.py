@@ -1,0 +1,21 @@
+import streamlit as st
+
+from agent.ui import model_cards, model_forms
+from agent.ui.session import current
+
+sayso = current()
+st.title("Models", anchor=False)
+st.caption("A new chat uses the default. Pick another for any chat in its controls.")
+listing, adding = st.columns([3, 2], gap="large")
+with listing:
+    model_cards.cards(sayso)
+with adding, st.container(border=True):
+    st.subheader("Add a model", anchor=False)
+    if sayso.person.is_at_least("admin"):
+        hosted, local = st.tabs(["Hosted or on a server", "On this machine"])
+        with hosted:
+            model_forms.hosted(sayso)
+        with local:
+            model_forms.local(sayso)
+    else:
+        st.write("Only an admin adds and removes models, since a model's address is sent keys.")
