@@ -1,0 +1,166 @@
+"""The chat, with its timeline beside it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from agent.core import steps
+from agent.core.state import State, Turn
+from agent.ui.live.branching import Branching
+from agent.ui.live.controls import Controls
+from agent.ui.live.decisions import Deciding, Desk
+from agent.ui.live.draft import draft_slot
+from agent.ui.live.inspector import Inspecting
+from agent.ui.live.paging import Paging
+from agent.ui.live.view import Fields, Frame, Outcome, action, opening, template
+
+STARTERS = {
+    "multiply": "Can you multiply 3 with 1000?",
+    "get_time": "What time is it in Tokyo and what's 100/7?",
+    "refund_order": "Refund 20 dollars on order 1002.",
+    "convert": "What is the conversion factor between USD and INR, "
+    "and based on that can you convert 10 USD to INR?",
+}
+
+
+@dataclass(frozen=True)
+class Extras(Desk):
+    """The buttons that the shared conversation markup leaves room for."""
+
+    view: "ChatView"
+    can_speak: bool
+
+    def __getattr__(self, hook: str) -> Any:
+        return partial(getattr(template("extras.html"), hook), desk=self)
+
+
+class ChatView(Deciding, Controls, Branching, Inspecting, Paging):
+    showing_timeline = False
+    """On a narrow screen, where there is room for only one of the two."""
+    _warmed: object = None
+
+    def is_passing(self) -> bool:
+        return steps.phase(self.chat.state()) == "working"
+
+    def draw(self, frame: Frame) -> str:
+        state, page = self.chat.state(), template("chat.html")
+        desk = Extras(self.chat, state, self.chat.can_decide, self, self.chat.can_speak)
+        shown = self.window(state)
+        # The tools may still be loading, and the message box should not wait for them.
+        self.unfinished = frame.previous is None
+        ready = desk.can_speak and not self.unfinished
+        thread = [self._turn(frame, desk, turn) for turn in shown.turns]
+        if state.round and state.round.streaming:
+            draft = self.chat.draft(state)
+            said = (draft.text, draft.reasoning, draft.activity) if draft else ("", "", "")
+            thread.append(draft_slot(frame, *said))
+        if not state.turn:
+            thread.append(frame.slot("welcome", self._welcome(state, desk.can_speak, ready)))
+        setup = [None] if state.preamble and not shown.earlier else []
+        charts = [self.chart_slot(frame, state, turn) for turn in [*setup, *shown.turns]]
+        recording = self.sayso.files.recording(self.chat) if state.tour else None
+        model = None if state.tour or not ready else self.sayso.models.status(state.settings.model)
+        if model and model.is_local and not (model.download or model.activity or model.problem):
+            self._warm(state)
+        family = frame.kept("family", (bool(state.turn), state.fork), self._family)
+        heading = (state.title, desk.can_speak, recording and recording.label)
+        html: str = page.chat(
+            view=self,
+            state=state,
+            header=frame.kept("header", heading, lambda: page.header(self.chat.id, *heading)),
+            family=family,
+            thread=frame.slot("thread", page.thread(shown, thread)),
+            charts=frame.slot("charts", page.charts(charts)),
+            inspector=self.inspector(frame, state),
+            notices=frame.slot("notices", page.notices(desk, model, recording, self.sayso.trouble)),
+            controls=self.controls(frame, state) if ready else "",
+            composer=frame.slot("composer", page.composer(steps.phase(state), desk.can_speak)),
+        )
+        return html
+
+    def _turn(self, frame: Frame, desk: Extras, turn: Turn) -> Markup:
+        pending = [call for call in turn.calls if call.status == "pending"]
+        inputs = (
+            turn,
+            turn is desk.state.turn,
+            desk.can_speak,
+            desk.can_decide,
+            self.editing == turn.number,
+            [desk.obstacle(call) for call in pending],
+        )
+        draw = partial(template("thread.html").turn, turn, desk.state, desk)
+        return frame.kept(f"turn-{turn.number}", inputs, draw)
+
+    def _welcome(self, state: State, can_speak: bool, ready: bool) -> str:
+        bound = {spec.name for spec in self.chat.bound_tools(state)} if ready else STARTERS
+        starters = [prompt for tool, prompt in STARTERS.items() if tool in bound]
+        tours = self.sayso.files.tours() if ready else {}
+        html: str = template("welcome.html").welcome(can_speak, starters, tours)
+        return html
+
+    def _family(self) -> str:
+        family = self.sayso.branches(self.chat.id).family()
+        html: str = template("chat.html").family(self.chat.id, family)
+        return html
+
+    def _warm(self, state: State) -> None:
+        if self._warmed != state.settings:
+            self._warmed = state.settings
+            self.chat.warm(state)
+
+    @action
+    def send(self, fields: Fields) -> Outcome:
+        self.chat.send(fields["text"])
+        self.show_latest(fields)
+        return None
+
+    @action
+    def stop(self, fields: Fields) -> Outcome:
+        self.chat.stop()
+        return None
+
+    @action
+    def retry(self, fields: Fields) -> Outcome:
+        self.chat.retry()
+        return None
+
+    @action
+    def rename(self, fields: Fields) -> Outcome:
+        self.chat.rename(fields["title"])
+        return None
+
+    @action
+    def delete(self, fields: Fields) -> Outcome:
+        self.chat.delete()
+        return opening(self.sayso.chat())
+
+    @action
+    def switch_pane(self, fields: Fields) -> Outcome:
+        self.showing_timeline = not self.showing_timeline
+        return None
+
+    @action
+    def keep_case(self, fields: Fields) -> Outcome:
+        suite = self.sayso.lab.keep_decision(self.chat, fields["call"])
+        return {"notice": f"Kept in the Lab, in the suite “{suite}”."}
+
+    @action
+    def start_model(self, fields: Fields) -> Outcome:
+        self.sayso.models.start_local(fields["model"])
+        return None
+
+    @action
+    def use_key(self, fields: Fields) -> Outcome:
+        self.sayso.models.use_key(fields["model"], fields["secret"])
+        return None
+
+    @action
+    def start_tour(self, fields: Fields) -> Outcome:
+        return opening(self.sayso.files.start_tour(fields["tour"]))
+
+    @action
+    def follow_cue(self, fields: Fields) -> Outcome:
+        self.sayso.files.follow_cue(self.chat, int(fields["cue"]))
+        return None

@@ -1,0 +1,54 @@
+"""What one browser tab is, and which conversation it is on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import streamlit as st
+
+from agent.core.errors import SaysoError
+from agent.ui.live.seats import Seat
+from agent.ui.text import problem
+
+if TYPE_CHECKING:
+    from agent.service import Chat, Sayso
+
+
+def sit(sayso: "Sayso") -> None:
+    if "seat" not in st.session_state:
+        st.session_state.seat = Seat.for_(sayso)
+    seat().sayso = sayso
+
+
+def seat() -> Seat:
+    found: Seat = st.session_state.seat
+    return found
+
+
+def current() -> "Sayso":
+    return seat().sayso
+
+
+def current_chat() -> "Chat":
+    """The conversation in the address, or else the one that this tab was last on."""
+    chat = current().chat(st.query_params.get("c") or st.session_state.get("conversation"))
+    st.session_state.conversation = chat.id
+    return chat
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show a refusal as a message, and go on with the page."""
+    try:
+        yield
+    except SaysoError as error:
+        problem(str(error))
+
+
+def go(page: str, **query: str) -> NoReturn:
+    st.switch_page(Path("pages", f"{page}.py"), query_params=query)
+
+
+def open_chat(conversation: str) -> NoReturn:
+    go("chat", c=conversation)

@@ -1,0 +1,56 @@
+"""One self-contained HTML file that says what was proposed, decided and run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from agent.core.redaction import Redactor
+from agent.core.state import Call, State
+from agent.views.html import TEMPLATES, page, stylesheet
+from agent.views.phrases import count
+from agent.views.timeline import chart, setup_chart
+
+
+def report(conversation: str, state: State, redactor: Redactor) -> str:
+    calls = [call for turn in state.turns for call in turn.calls]
+    charts = [(turn.number, chart(turn, state.definitions)) for turn in state.turns]
+    return page(
+        "report.html",
+        redactor,
+        conversation=conversation,
+        state=state,
+        stylesheet=Markup(stylesheet() + (TEMPLATES / "report.css").read_text("utf-8")),
+        summary=" ".join(_summary(state, calls)),
+        caveats=list(_caveats(state)),
+        outcomes=Counter(call.status for call in calls),
+        charts=[(0, setup_chart(state)), *charts] if state.preamble else charts,
+    )
+
+
+def _summary(state: State, calls: list[Call]) -> Iterator[str]:
+    turns = count(len(state.turns), "turn")
+    if not calls:
+        yield f"In {turns}, no tool call was proposed and nothing ran."
+        return
+    started = [call for call in calls if call.start]
+    yield f"In {turns}, {count(len(calls), 'tool call')} came to the gate."
+    if not started:
+        yield "Nothing ran."
+        return
+    by_rule = sum(1 for call in started if call.decision and call.decision.event.rule)
+    ways = {"a person": len(started) - by_rule, "a rule": by_rule}
+    approvals = " and ".join(f"{number:,} by {who}" for who, number in ways.items() if number)
+    yield f"{len(started):,} went ahead, each approved first: {approvals}."
+    if stopped := len(calls) - len(started):
+        yield f"{stopped:,} did not run."
+
+
+def _caveats(state: State) -> Iterator[str]:
+    voices = {r.reply.event.voice for turn in state.turns for r in turn.rounds if r.reply}
+    for voice in sorted(voices & {"recorded", "scripted"}):
+        yield f"Some replies are {voice}: they come from a tour, in which no tool really runs."
+    if state.imported:
+        yield "This conversation was imported from a file."
+    if state.fork:
+        yield f"This is a branch. What precedes it is a copy from {state.fork.event.parent}."

@@ -1,0 +1,103 @@
+"""A turn as a story for an audience: one plain sentence a step, and no JSON."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from agent.core.errors import InvalidArguments
+from agent.core.jsontext import parse_value
+from agent.core.state import Call, Round, Turn
+from agent.views import phrases
+from agent.views.status import STATUS, Tone
+from agent.views.timeline import Lane, Step, chart
+
+MOST_FACTS = 8
+Facts = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Scene:
+    lane: Lane
+    tone: Tone | None
+    headline: str
+    words: str = ""
+    facts: Facts = ()
+    is_reply: bool = False
+    voice: str = ""
+    """The label of a reply that no model gave just now."""
+
+
+def scenes(turn: Turn) -> list[Scene]:
+    steps = chart(replace(turn, notes=()), {}).steps
+    return [_scene(step, turn) for step in steps]
+
+
+def _scene(step: Step, turn: Turn) -> Scene:
+    scene = Scene(step.lane, step.tone, step.title, step.detail)
+    if step.key == "opener":
+        return replace(scene, tone="busy", headline="The person asks")
+    reply = step.round.reply if step.round else None
+    if reply and reply.event.voice in ("recorded", "scripted"):
+        scene = replace(scene, voice=f"{reply.event.voice.capitalize()} reply")
+    if step.call:
+        return _of_call(scene, step.key.partition("-")[2], step.call)
+    return _of_reply(scene, step.round, turn) if step.round else scene
+
+
+def _of_reply(scene: Scene, round_: Round, turn: Turn) -> Scene:
+    if round_.failure:
+        return scene
+    if round_.calls:
+        names = " and ".join(dict.fromkeys(call.name for call in round_.calls))
+        return replace(scene, headline=f"The model proposes {names}", words="Nothing has run yet.")
+    if not round_.reply:
+        return replace(scene, headline="The model is thinking", is_reply=True)
+    reply = round_.reply.event
+    unrun = tuple(("Did not run", call.name) for call in phrases.not_run(turn))
+    headline = "Sayso reports" if reply.voice == "app" else "The model answers"
+    return replace(scene, headline=headline, words=reply.text, facts=unrun, is_reply=True)
+
+
+def _of_call(scene: Scene, part: str, call: Call) -> Scene:
+    if part == "card" or part.startswith("edit"):
+        card = call.cards[int(part.removeprefix("edit")) if part != "card" else 0].event
+        headline = (
+            f"The gate holds {call.name} for a decision" if part == "card" else scene.headline
+        )
+        words = card.preview.title if card.preview else ""
+        return replace(scene, headline=headline, words=words, facts=_facts(card.arguments))
+    if part == "decision" and call.decision:
+        runs = call.decision.event.decision == "approved"
+        words = f"{call.name} may run, exactly as shown." if runs else f"{call.name} does not run."
+        text = call.decision.event.text
+        return replace(scene, words=words, facts=(("They wrote", text),) if text else ())
+    if part == "run":
+        return _with_output(replace(scene, headline=f"{scene.headline}: {call.name}"), call)
+    if part == "message":
+        words = "It gets the result." if call.succeeded else f"{STATUS[call.status].word}."
+        return replace(scene, headline=f"The model is told what became of {call.name}", words=words)
+    return scene
+
+
+def _with_output(scene: Scene, call: Call) -> Scene:
+    with suppress(InvalidArguments):
+        if isinstance(value := parse_value(call.output or ""), dict | list):
+            return replace(scene, words="", facts=_facts(value))
+    return replace(scene, words=call.output or "")
+
+
+def _facts(value: Any) -> Facts:
+    return tuple(islice(_leaves("", value), MOST_FACTS))
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _leaves(key.replace("_", " "), child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _leaves(name, child)
+    else:
+        yield name, phrases.value_text(value)

@@ -1,0 +1,3 @@
+from agent.ui.live import mount
+
+mount("inbox")
