@@ -5,12 +5,13 @@ from agent.ui.session import current
 
 sayso = current()
 st.title("Models", anchor=False)
-st.caption("A new chat uses the default. Pick another for any chat in its controls.")
+fixed = ", which SAYSO_MODEL names" if sayso.models.default_is_fixed else ""
+st.caption(f"A new chat uses the default{fixed}. Pick another for any chat in its controls.")
 listing, adding = st.columns([3, 2], gap="large")
 with listing:
     model_cards.cards(sayso)
 with adding, st.container(border=True):
-    st.subheader("Add a model", anchor=False)
+    st.markdown("#### Add a model", anchors=False)
     if sayso.person.is_at_least("admin"):
         hosted, local = st.tabs(["Hosted or on a server", "On this machine"])
         with hosted:
@@ -18,4 +19,4 @@ with adding, st.container(border=True):
         with local:
             model_forms.local(sayso)
     else:
-        st.write("Only an admin adds and removes models, since a model's address is sent keys.")
+        st.write("Only an admin adds and removes models. Ask one if yours is missing.")

@@ -12,7 +12,7 @@ else:
     st.caption("Who can sign in, and what each may do. Every decision is recorded under a name.")
     listing, adding = st.columns([3, 2], gap="large")
     with listing:
-        people.new_link()
         people.table(sayso, roster)
     with adding:
         people.invitation_form(sayso)
+    people.new_link()

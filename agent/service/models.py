@@ -90,6 +90,18 @@ class Models:
         if (connection := connections.resolve(name)).is_local:
             connections.local(connection).start()
 
+    @property
+    def default_is_fixed(self) -> bool:
+        return bool(self.caller.engine.config.get("SAYSO_MODEL"))
+
+    def prefer(self, name: str) -> None:
+        """Make a model everyone's default."""
+        self.caller.require("admin", "choose the default model")
+        if self.default_is_fixed:
+            raise SaysoError("SAYSO_MODEL names the default. Change it there, and restart Sayso.")
+        self.caller.engine.connections.prefer(name)
+        self.caller.engine.signals.notify_all()
+
     def remove(self, name: str) -> None:
         self.caller.require("admin", "remove models")
         if not self.status(name).removable:
@@ -132,7 +144,7 @@ class Models:
         except SaysoError as error:
             raise SaysoError(engine.redact(str(error))) from None
         did = "proposed a tool call" if reply.calls else "answered, but proposed no tool call"
-        return f"Connected. The model {did} in {time.monotonic() - begun:.1f} s."
+        return f"Connected in {(time.monotonic() - begun) * 1000:,.0f} ms. The model {did}."
 
     def _usable_source(self, source: str) -> str:
         """Checked now, since whatever is added becomes everyone's default."""

@@ -36,7 +36,7 @@ def _heading(sayso: Sayso, model: ModelStatus, is_default: bool) -> None:
             icon = "computer" if model.is_local else "cloud"
             st.markdown(f":material/{icon}: **{literal(model.title)}**", width="content")
             if is_default:
-                st.badge("Default", color="primary")
+                st.badge("Default", color="blue")
             if model.lacks_key:
                 st.badge("Needs a key", icon=":material/key:", color="orange")
             if model.ready:
@@ -101,6 +101,10 @@ def _hosted_actions(sayso: Sayso, model: ModelStatus, row: DeltaGenerator) -> No
 
 
 def _admin_actions(sayso: Sayso, model: ModelStatus, row: DeltaGenerator, is_default: bool) -> None:
+    can_rise = not (is_default or sayso.models.default_is_fixed)
+    if can_rise and row.button("Make default", f"prefer-{model.id}", icon=":material/star:"):
+        sayso.models.prefer(model.id)
+        st.rerun()
     if model.removable and row.button("Remove", f"remove-{model.id}", icon=":material/delete:"):
         sayso.models.remove(model.id)
         st.rerun()

@@ -28,16 +28,22 @@ def how_to_share() -> None:
 
 
 def new_link() -> None:
-    """Stays until it is dismissed, since it can never be shown again."""
-    if _NEW_LINK not in st.session_state:
-        return
-    name, link = st.session_state[_NEW_LINK]
-    with st.container(border=True, key="new-link"):
-        st.success(f"Send this link to **{literal(name)}**.", icon=":material/link:")
-        st.code(link, language=None, wrap_lines=True)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption("Whoever has it signs in under that name. It is shown only now.")
-            st.button("Done", on_click=st.session_state.pop, args=(_NEW_LINK, None))
+    if _NEW_LINK in st.session_state:
+        _link_dialog(*st.session_state[_NEW_LINK])
+
+
+def _forget_link() -> None:
+    st.session_state.pop(_NEW_LINK, None)
+
+
+@st.dialog("Invitation link", width="medium", on_dismiss=_forget_link)
+def _link_dialog(name: str, link: str) -> None:
+    st.markdown(f"Send this link to **{literal(name)}**, and to nobody else.")
+    st.code(link, language=None, wrap_lines=True)
+    st.caption("Whoever has it signs in under that name. It cannot be shown again.")
+    if st.button("Done", type="primary"):
+        _forget_link()
+        st.rerun()
 
 
 def table(sayso: Sayso, roster: Sequence[Access]) -> None:
@@ -48,13 +54,10 @@ def table(sayso: Sayso, roster: Sequence[Access]) -> None:
                 border=True, horizontal=True, vertical_alignment="center", key=f"of-{person.name}"
             )
             with row:
-                how = BY_LINK if person.by_link else BY_PROVIDER
-                st.markdown(
-                    f"**{literal(person.name)}**  \n:small[{how}]",
-                    width="stretch",
-                )
+                how = "Signs in by link" if person.by_link else BY_PROVIDER
+                st.markdown(f"**{literal(person.name)}**  \n:small[{how}]")
                 if person.name == you:
-                    st.badge("You, an admin", icon=":material/person:", color="primary")
+                    st.badge("You, an admin", icon=":material/person:", color="blue")
                 else:
                     with st.container(horizontal=True, width="content"):
                         _role_picker(sayso, person)
@@ -65,7 +68,7 @@ def table(sayso: Sayso, roster: Sequence[Access]) -> None:
 
 def invitation_form(sayso: Sayso) -> None:
     with st.container(border=True):
-        st.subheader("Add a person", anchor=False)
+        st.markdown("#### Add a person", anchors=False)
         way = BY_LINK
         if signin.has_provider():
             way = st.radio("Signs in with", [BY_PROVIDER, BY_LINK], horizontal=True)
@@ -125,7 +128,6 @@ def _access_menu(sayso: Sayso, person: Access) -> None:
         with explained():
             if revoke:
                 sayso.team.revoke(person.name)
-                st.session_state.pop(_NEW_LINK, None)
             else:
                 _invite(sayso, person.name, person.role)
 

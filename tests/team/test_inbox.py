@@ -8,6 +8,7 @@ import pytest
 
 from agent.core.errors import SaysoError
 from tests.support.provider import call, calls
+from tests.support.waiting import until
 
 RULE = '[[rule]]\ntool = "multiply"\neffect = "ask"\n'
 
@@ -99,10 +100,10 @@ def test_a_call_that_nobody_decides_expires_as_not_run(open_sayso, provider):
     server = open_sayso(serving=True)
     server.rules.save(RULE + "expires_after = 0.3")
     provider.will(calls(call("multiply", a=3, b=1000)))
-    chat, deadline = server.chat(), time.monotonic() + 30
+    chat = server.chat()
     chat.send("Multiply.")
-    while not (turn := chat.state().turn).answer and time.monotonic() < deadline:
-        time.sleep(0.05)
+    until(lambda: chat.state().turn.answer)
+    turn = chat.state().turn
     [expired] = turn.calls
     assert (expired.status, expired.start) == ("expired", None)
     assert "Nobody decided in time" in turn.answer.text

@@ -32,6 +32,14 @@ def test_a_connection_becomes_the_default_and_its_key_is_never_stored(fresh, pro
     assert names(fresh) == ["local"]
 
 
+def test_any_model_can_be_the_default_unless_the_environment_names_one(fresh, sayso, provider):
+    name = fresh.models.connect("vllm", "mine", provider.url)
+    fresh.models.prefer("local")
+    assert names(fresh) == ["local", name]
+    with pytest.raises(SaysoError, match="SAYSO_MODEL names the default"):
+        sayso.models.prefer(name)
+
+
 def test_the_environment_s_key_goes_to_no_other_address(sayso, provider):
     sayso.models.check("custom", "other", provider.url.replace("/v1", "/elsewhere"))
     assert provider.env["OPENAI_API_KEY"] not in str(provider.headers[0])

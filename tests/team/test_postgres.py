@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import pytest
 
@@ -14,6 +13,7 @@ from agent.core.steps import phase
 from agent.store.database import StoreError
 from tests.support.postgres import PASSWORD
 from tests.support.provider import call, calls
+from tests.support.waiting import until
 
 DENY = '[[rule]]\ntool = "get_time"\neffect = "deny"\n'
 SERVER = """
@@ -37,16 +37,6 @@ def pay(invoice: str) -> str:
         time.sleep(0.02)
     return f"paid {invoice}"
 '''
-
-
-def eventually(probe, seconds=90):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(StoreError):
-            if found := probe():
-                return found
-        time.sleep(0.05)
-    raise AssertionError("It never came to pass.")
 
 
 def test_a_copy_carries_history_people_rules_and_waiting_calls(
@@ -152,12 +142,12 @@ def test_three_processes_outlive_a_kill_and_a_database_crash(
             (tmp_path / f"hold-{invoice}").touch()
 
         approve("killed")
-        doomed = eventually(lambda: payer_of("killed"))
+        doomed = until(lambda: payer_of("killed"))
         [victim] = [server for server in servers if server.pid == doomed]
         victim.kill()
         victim.wait()
         approve("slow")
-        eventually(lambda: payer_of("slow"))
+        until(lambda: payer_of("slow"))
         signal_all(signal.SIGSTOP)  # so that the crash falls between this decision and its claim
         approve("decided")
         postgres.stop()
@@ -168,9 +158,8 @@ def test_three_processes_outlive_a_kill_and_a_database_crash(
         time.sleep(1)
         postgres.start()
 
-        eventually(desk.inbox)
         approve("waiting")
-        turns = {invoice: eventually(lambda each=invoice: outcome(each)) for invoice in cards}
+        turns = {invoice: until(lambda each=invoice: outcome(each)) for invoice in cards}
         assert {invoice: turn.calls[0].status for invoice, turn in turns.items()} == {
             "killed": "unknown",
             "slow": "ran",

@@ -80,9 +80,11 @@ RIGHTS = {
     "Models.remove": (ADMIN, lambda t: t.s.models.remove("nothing")),
     "Models.start_local": (MEMBERS, lambda t: t.s.models.start_local("stand-in")),
     "Models.try_out": (MEMBERS, lambda t: t.s.models.try_out("stand-in")),
+    "Models.prefer": (ADMIN, lambda t: t.s.models.prefer("local")),
     "Models.use_key": (MEMBERS, lambda t: t.s.models.use_key("stand-in", "sk-of-my-own")),
     "RulesDesk.policy": (ANYONE, lambda t: t.s.rules.policy()),
     "RulesDesk.text": (ADMIN, lambda t: t.s.rules.text()),
+    "RulesDesk.check": (ADMIN, lambda t: t.s.rules.check("")),
     "RulesDesk.save": (ADMIN, lambda t: t.s.rules.save("")),
     "RulesDesk.dry_run": (ADMIN, lambda t: t.s.rules.dry_run("")),
     "Toolbox.specs": (ANYONE, lambda t: t.s.tools.specs()),
@@ -125,7 +127,14 @@ UNGUARDED = {
     # Say only that something changed, or what the caller may do.
     *("Sayso.watching_all", "Chat.watching", "Sayso.alone", "Chat.can_speak", "Chat.can_decide"),
     # The same for everyone, and no secret.
-    *("Sayso.trouble", "Models.providers", "RulesDesk.place", "RulesDesk.problem"),
+    *(
+        "Sayso.trouble",
+        "Models.providers",
+        "Models.default_is_fixed",
+        "RulesDesk.notice",
+        "RulesDesk.place",
+        "RulesDesk.problem",
+    ),
     *("Toolbox.default_names", "Toolbox.overrides", "Transfer.is_own_tour"),
 }
 
