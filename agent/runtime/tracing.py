@@ -2,9 +2,11 @@
 
 import hashlib
 import logging
+import secrets
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from agent.config import Config
 from agent.core import events as ev
@@ -15,6 +17,8 @@ from agent.runtime.connections import Connections
 from agent.runtime.ledger import Batch
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+ROOT = "invoke_agent sayso"
+EXPORT_SECONDS = 3  # a collector that is down holds up Sayso's exit for this long
 PROVIDER_NAMES = {"azure": "azure.ai.openai", "gemini": "gcp.gemini", "mistral": "mistral_ai"}
 
 
@@ -27,7 +31,28 @@ class Span:
     error: str = ""
 
 
+class _ChosenIds(threading.local):
+    """An id generator. A turn's root span is made last, under ids that its children use."""
+
+    trace = span = 0
+
+    def generate_trace_id(self) -> int:
+        return self.trace
+
+    def generate_span_id(self) -> int:
+        return self.span or secrets.randbits(64) or 1
+
+    def is_trace_id_random(self) -> bool:
+        return False
+
+
 def start_tracing(config: Config, connections: Connections) -> "Tracer | None":
+    if config.get("OTEL_EXPORTER_OTLP_PROTOCOL") == "grpc":
+        logging.getLogger("sayso").warning(
+            "Tracing is off: Sayso exports over HTTP. Set OTEL_EXPORTER_OTLP_PROTOCOL to "
+            "http/protobuf, and the endpoint to the collector's HTTP port (usually 4318)."
+        )
+        return None
     try:
         return Tracer(config, connections)
     except ImportError:
@@ -47,10 +72,17 @@ class Tracer:
         root = config.get("OTEL_EXPORTER_OTLP_ENDPOINT").rstrip("/")
         endpoint = config.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", f"{root}/v1/traces")
         resource = Resource.create({"service.name": config.get("OTEL_SERVICE_NAME", "sayso")})
-        self._provider = TracerProvider(resource=resource)
-        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint)))
+        timeout = config.number("OTEL_EXPORTER_OTLP_TIMEOUT", EXPORT_SECONDS)
+        self._ids = _ChosenIds()
+        self._provider = TracerProvider(resource=resource, id_generator=cast(Any, self._ids))
+        exporter = OTLPSpanExporter(endpoint, timeout=timeout)
+        self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("sayso")
-        self._with_content = config.get(CAPTURE).casefold() == "true"
+        self._with_content = config.get(CAPTURE).casefold() in (
+            "true",
+            "span_only",
+            "span_and_event",
+        )
         self._connections = connections
 
     def observe(self, conversation: str, batch: Batch) -> None:
@@ -59,9 +91,13 @@ class Tracer:
             turn = next(
                 (each for each in reversed(state.turns) if each.opener.seq <= row.seq), None
             )
-            for span in self._spans(state, turn, row, event) if turn else ():
-                assert turn
+            if turn is None:
+                continue
+            for span in self._spans(state, turn, row, event):
                 self._emit(conversation, turn, span, row.at)
+            if _first_rests_at(turn) == row.seq:
+                attributes = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "sayso"}
+                self._emit(conversation, turn, Span(ROOT, turn.opener.at, attributes, {}), row.at)
 
     def close(self) -> None:
         self._provider.shutdown()
@@ -109,10 +145,14 @@ class Tracer:
         seed = hashlib.sha256(f"{conversation}/{turn.opener.at}".encode()).digest()
         ids = int.from_bytes(seed[:16]), int.from_bytes(seed[16:24])
         parent = trace.SpanContext(*ids, True, trace.TraceFlags(trace.TraceFlags.SAMPLED))
+        is_root = span.name == ROOT
+        self._ids.trace, self._ids.span = ids if is_root else (0, 0)
         attributes = {"gen_ai.conversation.id": conversation, **span.attributes}
         started = self._tracer.start_span(
             span.name,
-            trace.set_span_in_context(trace.NonRecordingSpan(parent)),
+            trace.set_span_in_context(
+                trace.INVALID_SPAN if is_root else trace.NonRecordingSpan(parent)
+            ),
             trace.SpanKind.CLIENT if span.name.startswith("chat ") else trace.SpanKind.INTERNAL,
             attributes | (span.content if self._with_content else {}),
             start_time=int(span.start * 1e9),
@@ -121,6 +161,23 @@ class Tracer:
             started.set_attribute("error.type", span.error)
             started.set_status(trace.StatusCode.ERROR)
         started.end(int(end * 1e9))
+
+
+def _first_rests_at(turn: Turn) -> int | None:
+    """The number of the event that ends the turn. A Retry adds to the trace, and ends nothing."""
+    if any(isinstance(note.record.event, ev.Resumed) for note in turn.notes):
+        return None
+    if turn.ended:
+        return turn.ended.seq
+    if turn.open_calls or not turn.rounds:
+        return None
+    last = turn.rounds[-1]
+    if not turn.by_model:
+        call = last.calls[0]
+        end = call.closure or call.review or call.result or call.decision
+        return end.seq if end else None
+    rest = last.failure or (last.reply if turn.answer else None)
+    return rest.seq if rest else None
 
 
 def _about(call: Call) -> Json:

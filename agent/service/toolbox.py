@@ -1,15 +1,17 @@
 """The tools, their sources and their wording."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from agent.core.jsontext import to_text
 from agent.core.values import ToolSpec, Wording
 from agent.runtime.engine import WORDING
 from agent.runtime.stage import PATIENCE_SECONDS
+from agent.runtime.tool_history import ToolHistory
 from agent.service.caller import Caller
 from agent.tools.registry import Health
 
-ACCEPTED = "accepted tool"
+BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Toolbox:
         return self.caller.engine.live.default_tools()
 
     def sources(self) -> list[Health]:
-        self.specs()
+        self.caller.require("viewer", "see the tools")
         return self.caller.engine.registry.health()
 
     def reload(self) -> None:
@@ -36,19 +38,12 @@ class Toolbox:
 
     def changed(self) -> dict[str, ToolSpec]:
         """For each tool that differs from when it was first seen or last accepted: how it was."""
-        documents, specs = self.caller.engine.documents, self.specs()
-        known = documents.all(ACCEPTED)
-        documents.put_all(ACCEPTED, {n: _stored(s) for n, s in specs.items() if n not in known})
-        return {
-            name: ToolSpec(**known[name]["spec"])
-            for name, spec in specs.items()
-            if name in known and known[name]["digest"] != spec.digest
-        }
+        return ToolHistory(self.caller.engine.documents).changes(self.specs().values())
 
-    def accept(self, name: str) -> None:
+    def accept(self, *names: str) -> None:
         self.caller.require("admin", "accept a changed tool")
-        if spec := self.specs().get(name):
-            self.caller.engine.documents.put(ACCEPTED, name, _stored(spec))
+        specs = self.specs()
+        ToolHistory(self.caller.engine.documents).accept(specs[n] for n in names if n in specs)
 
     def overrides(self) -> dict[str, Wording]:
         return {n: Wording(**w) for n, w in self.caller.engine.documents.all(WORDING).items()}
@@ -66,5 +61,6 @@ class Toolbox:
             self.accept(name)
 
 
-def _stored(spec: ToolSpec) -> dict[str, object]:
-    return {"digest": spec.digest, "spec": spec.model_dump(mode="json")}
+def schema_tokens(specs: Iterable[ToolSpec]) -> int:
+    """About how much these definitions add to each request. Every model counts its own way."""
+    return sum(len(to_text(spec.definition).encode()) for spec in specs) // BYTES_PER_TOKEN

@@ -2,17 +2,17 @@
 
 import asyncio
 import inspect
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, get_args
+from functools import cached_property, partial
+from typing import Any, get_args, get_type_hints
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool
 from langchain_core.tools import Tool as SingleInputTool
-from langchain_core.tools.base import get_all_basemodel_annotations
+from langchain_core.tools.base import create_schema_from_function, get_all_basemodel_annotations
 from langchain_core.utils.function_calling import convert_to_openai_function
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
 from pydantic_core import to_json, to_jsonable_python
 
 from agent.core.errors import InvalidArguments, SaysoError
@@ -26,17 +26,19 @@ CANCEL_POLL_SECONDS = 0.05
 
 
 def adapt(thing: Any, source: str, revision: str = "") -> Tool:
+    if inspect.isfunction(thing):
+        thing = _from_function(thing)
+    if isinstance(thing, StructuredTool):
+        thing = _with_args_restored(thing)
     described = thing.get("function", thing) if isinstance(thing, dict) else thing
     function = convert_to_openai_function(described)
     if not TOOL_NAME.fullmatch(function["name"]):
         raise SaysoError("a tool's name may have up to 64 letters, digits, _ and -")
     parameters = to_jsonable_python(function.get("parameters")) or {"type": "object"}
     check_schema(parameters)
-    if inspect.isfunction(thing):
-        body: Json = {"coroutine" if inspect.iscoroutinefunction(thing) else "func": thing}
-        thing = StructuredTool.from_function(description=function.get("description", ""), **body)
     runnable = isinstance(thing, BaseTool)
-    python = _PythonTool(thing if runnable else None, _input_model(thing))
+    shown = frozenset(parameters.get("properties", ()))
+    python = _PythonTool(thing if runnable else None, _input_model(thing), shown)
     spec = ToolSpec(
         name=function["name"],
         description=function.get("description", ""),
@@ -56,6 +58,28 @@ def adapt(thing: Any, source: str, revision: str = "") -> Tool:
     )
 
 
+def _from_function(function: Callable[..., Any]) -> StructuredTool:
+    """With the descriptions that `bind_tools` would read from its docstring."""
+    schema = create_schema_from_function(function.__name__, function, parse_docstring=True)
+    body: Json = {"coroutine" if inspect.iscoroutinefunction(function) else "func": function}
+    description = convert_to_openai_function(function).get("description") or function.__name__
+    return StructuredTool(
+        name=function.__name__, description=description, args_schema=schema, **body
+    )
+
+
+def _with_args_restored(tool: StructuredTool) -> StructuredTool:
+    """LangChain loses a parameter that is called `args`, and offers `v__args` in its place."""
+    model, function = _input_model(tool), tool.func or tool.coroutine
+    if not (model and function and "v__args" in model.model_fields):
+        return tool
+    default = inspect.signature(function).parameters["args"].default
+    annotation = get_type_hints(function, include_extras=True).get("args", Any)
+    fields: Json = {n: (f.annotation, f) for n, f in model.model_fields.items() if n != "v__args"}
+    fields["args"] = (annotation, ... if default is inspect.Parameter.empty else default)
+    return tool.model_copy(update={"args_schema": create_model(model.__name__, **fields)})
+
+
 def _input_model(thing: Any) -> type[BaseModel] | None:
     if isinstance(thing, BaseTool):
         single = isinstance(thing, SingleInputTool) and not thing.args_schema
@@ -67,6 +91,8 @@ def _input_model(thing: Any) -> type[BaseModel] | None:
 class _PythonTool:
     tool: BaseTool | None
     model: type[BaseModel] | None
+    shown: frozenset[str]
+    """The arguments' names in the schema, which for some forms of tool are their aliases."""
 
     @cached_property
     def _markers(self) -> dict[str, Any]:
@@ -95,7 +121,10 @@ class _PythonTool:
         """By public name: each field's Python name, and its type without the field's validators."""
         fields = self.model.model_fields if self.model else {}
         return {
-            field.alias or name: (name, TypeAdapter(field.annotation))
+            field.alias if field.alias in self.shown else name: (
+                name,
+                TypeAdapter(field.annotation or Any),
+            )
             for name, field in fields.items()
             if name not in self._supplied_at_run
         }
@@ -114,7 +143,9 @@ class _PythonTool:
     def finalise(self, arguments: Json) -> Json:
         assert self.model
         try:
-            parsed = self.model.model_validate(arguments | dict.fromkeys(self._supplied_at_run, ""))
+            parsed = self.model.model_validate(
+                arguments | dict.fromkeys(self._supplied_at_run, ""), by_name=True
+            )
         except ValidationError as error:
             raise InvalidArguments(" ".join(map(self._describe, error.errors()[:5]))) from None
         values = {public: getattr(parsed, name) for public, (name, _) in self._plain_types.items()}
@@ -137,9 +168,13 @@ class _PythonTool:
         }
         call = {"type": "tool_call", "name": self.tool.name, "id": invocation.call_id}
         tool = self.tool
+        if isinstance(tool, StructuredTool) and "config" in arguments:  # LangChain would take it
+            body = "func" if tool.func else "coroutine"
+            given = partial(getattr(tool, body), config=arguments.pop("config"))
+            tool = tool.model_copy(update={body: given})
         if self.model:  # a dict schema switches off LangChain's second round of validation
             tool = tool.model_copy(
-                update={"args_schema": {"properties": dict.fromkeys(arguments, {})}}
+                update={"args_schema": {"properties": {key: {} for key in arguments}}}
             )
         if getattr(tool, "coroutine", None) and not getattr(tool, "func", None):
             message = asyncio.run(

@@ -15,6 +15,7 @@ REDACTION_MARGIN = 10_000  # so that a secret which straddles the cut is still f
 def execute(tool: Tool, invocation: Invocation, redact: Redactor) -> CallFinished | CallClosed:
     """Run a claimed call. Whatever the tool does, the outcome is a bounded, storable event."""
     assert tool.run
+    redact = redact.also(invocation.secrets.values())
     try:
         output = tool.run(invocation)
     except (OutcomeUnknown, asyncio.CancelledError) as error:

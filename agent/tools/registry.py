@@ -1,18 +1,18 @@
 """Every source's tools under unique names. Sources load side by side, and fail alone."""
 
-import hashlib
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from agent.core.values import MODES, TOOL_NAME, Wording
+from agent.core.values import Wording
 from agent.tools.execution import describe_error
+from agent.tools.naming import Claimant, assign_names, renamed
 from agent.tools.tool import Tool
 
-RESERVED = (*MODES, "required")
+BUILT_IN = "Built in"
+LOCAL_PATIENCE_SECONDS = 30  # after this, a Python file that is still importing holds nothing up
 
 
 @dataclass
@@ -45,12 +45,22 @@ class Health:
     problems: tuple[str, ...]
     tools: tuple[str, ...]
 
+    @property
+    def down(self) -> bool:
+        return bool(self.problems) and not self.tools
+
 
 @dataclass
 class _Slot:
     source: Source
     loaded: Loaded | None = None
     ready: threading.Event = field(default_factory=threading.Event)
+    begun: float = field(default_factory=time.monotonic)
+
+    def wait(self, give_up: float) -> None:
+        if not self.source.remote:
+            give_up = max(give_up, self.begun + LOCAL_PATIENCE_SECONDS)
+        self.ready.wait(max(0, give_up - time.monotonic()))
 
 
 class Registry:
@@ -61,22 +71,31 @@ class Registry:
         on_change: Callable[[], None],
     ) -> None:
         self._discover, self._redact, self._on_change = discover, redact, on_change
-        self._lock = threading.RLock()
+        self._lock, self._reloading = threading.RLock(), threading.Lock()
         self._slots: list[_Slot] | None = None
         self._wording: Mapping[str, Wording] = {}
         self._tools: dict[str, Tool] = {}
         self._health: list[Health] = []
+        self.on_load: list[Callable[[Mapping[str, Tool]], None]] = []
+        """Told of the tools so far, each time that a source has loaded."""
 
     def tools(self, patience: float = 0) -> Mapping[str, Tool]:
         """The tools so far, after waiting up to `patience` seconds for remote sources."""
-        give_up = time.monotonic() + patience
-        for slot in self.start():
-            slot.ready.wait(max(0, give_up - time.monotonic()) if slot.source.remote else None)
-        return self._tools
+        return self.snapshot(patience)[0]
 
     def health(self) -> list[Health]:
-        self.start()
-        return self._health
+        return self.snapshot()[1]
+
+    def snapshot(self, patience: float = 0) -> tuple[Mapping[str, Tool], list[Health]]:
+        """The tools and their sources' health, as they were at one moment."""
+        give_up = time.monotonic() + patience
+        while True:
+            slots = self.start()
+            for slot in slots:
+                slot.wait(give_up)
+            with self._lock:
+                if slots is self._slots:  # or else a reload began meanwhile
+                    return self._tools, self._health
 
     @property
     def loading(self) -> bool:
@@ -93,10 +112,11 @@ class Registry:
             return self._slots
 
     def reload(self) -> None:
-        with self._lock:
-            self.close()
-            self._slots = None
-            self.start()
+        with self._reloading:
+            self.close()  # outside the lock, since a server can take seconds to stop
+            with self._lock:
+                self._slots = None
+                self.start()
 
     def reword(self, wording: Mapping[str, Wording]) -> None:
         """Describe tools and their parameters in other words than their sources do."""
@@ -117,28 +137,32 @@ class Registry:
                 slot.loaded = Loaded(problems=[describe_error(error)])
             with self._lock:
                 self._rebuild()
-            slot.ready.set()
+            try:
+                for listener in self.on_load:
+                    listener(self._tools)
+            finally:
+                slot.ready.set()
             self._on_change()
 
     def _rebuild(self) -> None:
+        slots = self._slots or []
+        loads = [slot.loaded or Loaded() for slot in slots]
+        claimants = [
+            Claimant(slot.source.name, _rank(slot.source), [t.spec.name for t in loaded.tools])
+            for slot, loaded in zip(slots, loads, strict=True)
+        ]
         tools: dict[str, Tool] = {}
         health = []
-        for slot in self._slots or []:
-            source, loaded, names = slot.source, slot.loaded or Loaded(), []
-            for tool in loaded.tools:
-                name = _free_name(tool.spec.name, source.name, tools)
-                spec = tool.spec.reworded(self._wording.get(name, Wording()), name)
+        for slot, loaded, names in zip(slots, loads, assign_names(claimants), strict=True):
+            moves = {tool.spec.name: name for tool, name in zip(loaded.tools, names, strict=True)}
+            for tool, name in zip(loaded.tools, names, strict=True):
+                spec = renamed(tool.spec, name, moves).reworded(self._wording.get(name, Wording()))
                 tools[name] = replace(tool, spec=spec)
-                names.append(name)
-            problems = tuple(map(self._redact, loaded.problems))
+            source, problems = slot.source, tuple(map(self._redact, loaded.problems))
             health.append(Health(source.name, source.kind, not slot.loaded, problems, tuple(names)))
         self._tools, self._health = tools, health
 
 
-def _free_name(wanted: str, source: str, taken: Mapping[str, Tool]) -> str:
-    """A legal name that no earlier source has. A clash gets the source's name in front."""
-    for candidate in (wanted, f"{source.removesuffix('.py')}_{wanted}"):
-        name = re.sub(r"[^a-zA-Z0-9_-]", "_", candidate)
-        if TOOL_NAME.fullmatch(name) and name not in taken and name not in RESERVED:
-            return name
-    return f"{name[:55]}_{hashlib.sha256(f'{source}/{wanted}'.encode()).hexdigest()[:8]}"
+def _rank(source: Source) -> int:
+    """The user's own code comes first, and another program never takes a local tool's name."""
+    return 2 if source.remote else 1 if source.kind == BUILT_IN else 0

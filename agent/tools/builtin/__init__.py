@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agent.config import Config
-from agent.tools.registry import Loaded
+from agent.tools.registry import BUILT_IN, Loaded
 
 SOURCE = "built-in"
 
@@ -12,7 +12,7 @@ SOURCE = "built-in"
 class BuiltIn:
     config: Config
     name: str = SOURCE
-    kind: str = "Built in"
+    kind: str = BUILT_IN
     remote: bool = False
 
     def load(self) -> Loaded:

@@ -36,7 +36,8 @@ def _zone_named(name: str) -> str:
     if wanted in zones:
         return zones[wanted]
     by_city = [zone for key, zone in zones.items() if key.endswith(f"/{wanted}")]
-    if len(by_city) == 1 and not by_city[0].startswith("Etc/"):  # Etc/GMT+3 is UTC-3
+    offsets = {datetime.now(ZoneInfo(zone)).utcoffset() for zone in by_city}  # some have two names
+    if len(offsets) == 1 and not by_city[0].startswith("Etc/"):  # Etc/GMT+3 is UTC-3
         return by_city[0]
     near = by_city or [zones[key] for key in get_close_matches(wanted[:60], zones, cutoff=0.7)]
     advice = f"Did you mean {' or '.join(near)}?" if near else "Give one such as Europe/Paris."

@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints
 from agent.config import Config
 from agent.core.jsontext import Json
 from agent.tools.builtin.arithmetic import EXACT, exact, to_cents
-from agent.tools.builtin.web import get_json
+from agent.tools.builtin.web import get_json, reading_reply_of
 from agent.tools.hidden import FromResult
 from agent.tools.tool import ToolError
 
@@ -30,6 +30,7 @@ def conversion_factor_tool(config: Config) -> BaseTool:
     root = config.get("SAYSO_EXCHANGE_URL", default).rstrip("/")
 
     @tool
+    @reading_reply_of(SERVICE)
     def get_conversion_factor(
         base_currency: Annotated[Code, Field(description="The code to convert from, such as USD.")],
         target_currency: Annotated[Code, Field(description="The code to convert to, such as EUR.")],
@@ -44,7 +45,7 @@ def conversion_factor_tool(config: Config) -> BaseTool:
         return {
             "base_currency": base_currency,
             "target_currency": target_currency,
-            "conversion_rate": rate,
+            "conversion_rate": float(rate),
             "as_of": reply.get("time_last_update_utc"),
             "source": "Rates By Exchange Rate API, https://www.exchangerate-api.com",
         }

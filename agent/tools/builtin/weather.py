@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool, tool
 
 from agent.config import Config
 from agent.core.jsontext import Json
-from agent.tools.builtin.web import get_json
+from agent.tools.builtin.web import get_json, reading_reply_of
 from agent.tools.tool import ToolError
 
 SERVICE = "Open-Meteo"
@@ -30,15 +30,34 @@ SCRIPT_LANGUAGES = {
     "[฀-๿]": ("th",),
 }
 WMO_CODES = {
-    0: "clear", 1: "mostly clear", 2: "partly cloudy", 3: "overcast", 45: "fog", 48: "rime fog",
-    51: "light drizzle", 53: "drizzle", 55: "dense drizzle", 77: "snow grains",
-    56: "light freezing drizzle", 57: "dense freezing drizzle",
-    61: "light rain", 63: "rain", 65: "heavy rain",
-    66: "light freezing rain", 67: "heavy freezing rain",
-    71: "light snow", 73: "snow", 75: "heavy snow",
-    80: "light showers", 81: "showers", 82: "violent showers",
-    85: "light snow showers", 86: "heavy snow showers", 95: "thunderstorm",
-    96: "thunderstorm with light hail", 99: "thunderstorm with heavy hail",
+    0: "clear",
+    1: "mostly clear",
+    2: "partly cloudy",
+    3: "overcast",
+    45: "fog",
+    48: "rime fog",
+    51: "light drizzle",
+    53: "drizzle",
+    55: "dense drizzle",
+    77: "snow grains",
+    56: "light freezing drizzle",
+    57: "dense freezing drizzle",
+    61: "light rain",
+    63: "rain",
+    65: "heavy rain",
+    66: "light freezing rain",
+    67: "heavy freezing rain",
+    71: "light snow",
+    73: "snow",
+    75: "heavy snow",
+    80: "light showers",
+    81: "showers",
+    82: "violent showers",
+    85: "light snow showers",
+    86: "heavy snow showers",
+    95: "thunderstorm",
+    96: "thunderstorm with light hail",
+    99: "thunderstorm with heavy hail",
 }
 
 
@@ -47,6 +66,7 @@ def weather_tool(config: Config) -> BaseTool:
     forecast = config.get("SAYSO_WEATHER_URL", "https://api.open-meteo.com")
 
     @tool
+    @reading_reply_of(SERVICE)
     def get_weather(
         city: Annotated[str, "A city, with its country if need be: 'Paris, France'."],
         units: Annotated[Literal["celsius", "fahrenheit"], "The temperature scale."] = "celsius",

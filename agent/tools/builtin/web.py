@@ -1,5 +1,7 @@
 """One GET for the built-in tools. Errors never quote the URL, which may hold a key."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import requests
@@ -24,3 +26,12 @@ def get_json(service: str, url: str, **params: Any) -> Json:
     if not isinstance(body, dict) or not (response.ok or body.keys() & {"reason", "error-type"}):
         raise ToolError(f"{service} gave no usable answer (HTTP {response.status_code}).")
     return body
+
+
+@contextmanager
+def reading_reply_of(service: str) -> Iterator[None]:
+    """A reply of another shape than the documented one is the service's fault. Say so."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise ToolError(f"{service} gave no usable answer. Try again later.") from None

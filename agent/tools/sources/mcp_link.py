@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -32,11 +33,13 @@ class Link:
     def __init__(self, entry: ServerEntry) -> None:
         self._entry = entry
         self._lock = threading.Lock()
-        self._resources = ExitStack()
-        self._portal = self._resources.enter_context(start_blocking_portal())
-        self._errors = self._resources.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        with ExitStack() as stack:
+            self._errors = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+            self._portal = stack.enter_context(start_blocking_portal())
+            self._resources = stack.pop_all()
         self._client: Client | None = None
         self._holder: Future[None] | None = None
+        self._refusal = ""
 
     def list_tools(self) -> list[Any]:
         """Connects, or connects again, as needed."""
@@ -52,9 +55,10 @@ class Link:
                 raise ToolError(self._explain(error)) from None
 
     def call(self, name: str, invocation: Invocation) -> Any:
-        assert self._client
-        sent = self._portal.start_task_soon(self._client.call_tool, name, invocation.arguments)
-        while not wait([sent], timeout=0.05).done:
+        if (client := self._client) is None or invocation.cancelled.is_set():
+            raise ToolError(f"Nothing was sent to {self._entry.name}: the call was interrupted.")
+        sent = self._portal.start_task_soon(client.call_tool, name, invocation.arguments)
+        while not (wait([sent], timeout=0.05).done or sent.done()):
             if invocation.cancelled.is_set():
                 sent.cancel()
                 raise OutcomeUnknown("The server was asked to cancel the call.")
@@ -68,10 +72,14 @@ class Link:
             raise OutcomeUnknown(f"The server's answer could not be read: {error}") from None
 
     def close(self) -> None:
-        self._disconnect()
+        """Returns once the server's process has gone."""
+        with suppress(RuntimeError):  # closed already
+            self._portal.call(self._portal.stop, True)
+        self._client = None
         self._resources.close()
 
     def _connect(self) -> Client:
+        self._refusal = ""
         ready: Future[Client] = Future()
         self._holder = holder = self._portal.start_task_soon(self._hold, ready)
         either: list[Future[Any]] = [ready, holder]
@@ -100,28 +108,50 @@ class Link:
         async with AsyncExitStack() as stack:
             if entry.command:
                 program = StdioServerParameters(
-                    command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd
+                    command=_at_home(entry.command),
+                    args=entry.args,
+                    env=entry.env,
+                    cwd=entry.cwd and _at_home(entry.cwd),
                 )
                 transport = stdio_client(program, errlog=self._errors)
             elif entry.type == "sse":
                 transport = sse_client(entry.url, headers=entry.headers)
             else:
                 http = httpx2.AsyncClient(
-                    headers=entry.headers, timeout=httpx2.Timeout(30, read=None)
+                    headers=entry.headers,
+                    timeout=httpx2.Timeout(30, read=None),
+                    event_hooks={"response": [self._note_refusal]},
                 )
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(entry.url, http_client=http)
             yield await stack.enter_async_context(Client(transport, cache=None))
 
+    async def _note_refusal(self, response: httpx2.Response) -> None:
+        """The SDK's error leaves out the status, which is what a person needs."""
+        if response.request.method == "POST":
+            status = response.status_code
+            advice = (
+                'its "headers"' if status in (401, 403) else 'its "url", and that it is running'
+            )
+            self._refusal = f"it answered HTTP {status}. Check {advice}" if status >= 300 else ""
+
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+        if self._errors.closed:
+            return f"The connection to {self._entry.name} was closed. Try again."
         if isinstance(error, FileNotFoundError):
-            return f"{error.filename or self._entry.command} was not found. Install it, or fix the path."
+            missing = error.filename or self._entry.command
+            return f"{missing} was not found. Install it, or mend the path in the MCP file."
         self._errors.seek(0)
         last_words = self._errors.read().strip().rpartition("\n")[2][:300]
+        cause = self._refusal or str(error).rstrip(".") or type(error).__name__
         said = f" Its last words: {last_words}" if last_words else ""
-        return f"Could not connect to {self._entry.name}: {error or type(error).__name__}.{said}"
+        return f"Could not connect to {self._entry.name}: {cause}.{said}"
+
+
+def _at_home(path: str) -> str:
+    return str(Path(path).expanduser()) if path.startswith("~/") else path
 
 
 async def _all_pages(client: Client) -> list[Any]:

@@ -40,7 +40,9 @@ class McpServer:
 
         self._link = link = Link(self._entry)
         loaded = Loaded()
-        for listed in [] if self._closed else link.list_tools():
+        if self._closed:  # while the SDK was being imported
+            link.close()
+        for listed in link.list_tools():
             try:
                 check_schema(listed.input_schema)
                 spec = self._spec(listed)
@@ -86,8 +88,9 @@ def _output(result: Any) -> Output:
         if isinstance(text := getattr(part, "text", None), str):
             texts.append(text)
             continue
+        data: Any = getattr(part, "data", None) or getattr(part, "blob", None)
         try:
-            images.append(Image(media_type=part.mime_type, base64=getattr(part, "data", None)))
+            images.append(Image(media_type=part.mime_type, base64=data))
         except ValidationError:
             texts.append(f"[{block.type}: {getattr(part, 'uri', None) or part.mime_type}]")
     if result.structured_content is not None and not _said_already(

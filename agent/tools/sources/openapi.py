@@ -1,10 +1,8 @@
 """An OpenAPI service: reading its description, and making a tool of each operation."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from agent.config import Config
@@ -35,10 +33,12 @@ class OpenApiService:
     remote: bool = True
 
     def load(self) -> Loaded:
+        from agent.tools.sources.openapi_document import read_document
         from agent.tools.sources.openapi_operation import Operation
 
-        document, loaded = self._document(), Loaded()
-        for path, item in (document.get("paths") or {}).items():
+        document, loaded = read_document(self._text(), self.place), Loaded()
+        left_out: dict[str, list[str]] = {}
+        for path, item in document["paths"].items():
             for method in (each for each in METHODS if each in item):
                 try:
                     described = item[method]
@@ -51,41 +51,20 @@ class OpenApiService:
                     )
                     loaded.tools.append(operation.as_tool(self.name, path))
                 except SaysoError as error:
-                    loaded.problems.append(f"{method.upper()} {path} is left out: {error}")
+                    left_out.setdefault(str(error), []).append(f"{method.upper()} {path}")
+        for cause, (first, *others) in left_out.items():
+            subject = f"{first} and {len(others)} more are" if others else f"{first} is"
+            loaded.problems.append(f"{subject} left out: {cause}")
+        if not (loaded.tools or loaded.problems):
+            loaded.problems.append(f"{self.place} describes no operations.")
         return loaded
 
     def close(self) -> None:
         pass
 
-    def _variable(self, *parts: str) -> str:
+    def variable(self, *parts: str) -> str:
+        """The name of one of this service's settings."""
         return re.sub(r"\W", "_", "_".join(["SAYSO_API", self.name, *parts])).upper()
-
-    def _document(self) -> Json:
-        import jsonref
-        import yaml
-        from openapi_pydantic import parse_obj
-        from pydantic import ValidationError
-
-        text = self._text()
-        try:
-            # Through JSON, so that YAML's dates and numeric keys become the text they stand for.
-            plain = (
-                text if text.lstrip()[:1] == "{" else json.dumps(yaml.safe_load(text), default=str)
-            )
-            document = json.loads(plain)
-            parse_obj(document)
-            resolved: Json = jsonref.replace_refs(document, loader=_no_other_files, lazy_load=False)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "openapi"
-            raise SaysoError(
-                f"{self.place} is not OpenAPI 3.0 or 3.1: {where}: {first['msg']}."
-            ) from None
-        except (ValueError, yaml.YAMLError, jsonref.JsonRefError, RecursionError) as error:
-            raise SaysoError(
-                f"{self.place} cannot be read: {' '.join(str(error).split())}"
-            ) from None
-        return resolved
 
     def _text(self) -> str:
         if not _is_url(self.place):
@@ -103,34 +82,37 @@ class OpenApiService:
         return decode(response.content, self.place)
 
     def _base_url(self, *levels: Json) -> str:
-        server = next((each["servers"][0] for each in reversed(levels) if each.get("servers")), {})
+        server: Json = next(
+            (each["servers"][0] for each in reversed(levels) if each.get("servers")), {}
+        )
         url = server.get("url", "/")
         for name, variable in server.get("variables", {}).items():
             url = url.replace(f"{{{name}}}", variable["default"])
-        url = self.config.get(self._variable("URL")) or urljoin(self.place, url)
+        url = self.config.get(self.variable("URL")) or urljoin(self.place, url)
         if not _is_url(url):
-            raise SaysoError(f"the description names no server. Set {self._variable('URL')}.")
+            raise SaysoError(f"the description names no server. Set {self.variable('URL')}.")
+        if urlsplit(url).username or urlsplit(url).query:  # a card shows the whole address
+            raise SaysoError(
+                f"the server's address holds a login or a query. Set {self.variable('URL')} "
+                f"without it, and the credential in {self.variable('KEY')}."
+            )
         return url.rstrip("/")
 
     def _credentials(self, document: Json, operation: Json) -> dict[str, Json]:
         """Environment variable to security scheme, for the first way in whose keys are all set."""
         schemes = document.get("components", {}).get("securitySchemes", {})
 
-        def variable(scheme: str, alone: bool) -> str:
-            own = self._variable(scheme, "KEY")
-            return self._variable("KEY") if alone and not self.config.get(own) else own
+        def key_name(scheme: str, alone: bool) -> str:
+            own = self.variable(scheme, "KEY")
+            return self.variable("KEY") if alone and not self.config.get(own) else own
 
         ways = [
-            {variable(name, len(way) == 1): schemes.get(name, {}) for name in way}
-            for way in operation.get("security", document.get("security", []))
+            {key_name(name, len(way) == 1): schemes.get(name, {}) for name in way}
+            for way in operation.get("security", document.get("security")) or []
         ]
         usable = [way for way in ways if all(map(self.config.get, way))]
         return max(usable, key=bool) if usable else next(iter(ways), {})
 
 
 def _is_url(place: str) -> bool:
-    return urlsplit(place).scheme in ("http", "https")
-
-
-def _no_other_files(uri: str) -> Any:
-    raise ValueError(f"it refers to another file, {uri}. Bundle the description into one file.")
+    return place.lower().startswith(("http://", "https://"))

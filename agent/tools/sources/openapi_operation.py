@@ -2,19 +2,23 @@
 
 import base64
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from email.message import Message
 from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
 import requests
+from pydantic import ValidationError
 from urllib3.exceptions import MaxRetryError
 
 from agent.core import limits
 from agent.core.errors import InvalidArguments, SaysoError
 from agent.core.jsontext import Json, digest, to_text
-from agent.core.values import Injection, Preview, ToolSpec
+from agent.core.redaction import Redactor
+from agent.core.values import Image, Injection, Preview, ToolSpec
 from agent.tools.arguments import check_schema, with_defaults
 from agent.tools.sources.openapi_schema import json_schema
 from agent.tools.tool import Invocation, OutcomeUnknown, Output, Tool, ToolError
@@ -35,6 +39,11 @@ class Operation:
         schema = self._schema
         check_schema(schema)
         places = {name: [each["in"], each["name"]] for name, each in self._parameters.items()}
+        how = [places, self._media_type, self.credentials]
+        if missing := set(re.findall(r"{(.+?)}", path)) - {
+            n for p, n in places.values() if p == "path"
+        }:
+            raise SaysoError(f"its path parameter {min(missing)} is not described.")
         words = dict.fromkeys(self.described.get(key) for key in ("summary", "description"))
         spec = ToolSpec(
             name=self.described.get("operationId")
@@ -42,7 +51,7 @@ class Operation:
             description="\n".join(filter(None, words)) or f"{self.method} {path}",
             parameters=schema,
             source=source,
-            revision=f"{self.method} {self.url} {digest([places, self._media_type])[7:15]}",
+            revision=f"{self.method} {self.url} {digest(how)[7:15]}",
             injected=tuple(Injection(argument=name, secret=name) for name in self.credentials),
         )
         return Tool(spec, run=self._send, finalise=self._finalise, preview=self._preview)
@@ -79,7 +88,11 @@ class Operation:
             | ({"description": each["description"]} if each.get("description") else {})
             for name, each in inputs.items()
         }
-        required = [name for name, each in inputs.items() if each.get("required")]
+        required = [
+            name
+            for name, each in inputs.items()
+            if each.get("required") or each.get("in") == "path"
+        ]
         return {"type": "object", "properties": properties, "required": required}
 
     def _finalise(self, given: Json) -> Json:
@@ -99,16 +112,15 @@ class Operation:
         url = self.url
         places: dict[str, Json] = {"query": {}, "header": {}, "cookie": {}}
         for argument, parameter in self._parameters.items():
-            if (value := arguments.get(argument)) is None:
-                continue
-            name, place = parameter["name"], parameter["in"]
+            name, place, value = parameter["name"], parameter["in"], arguments.get(argument)
             if place == "path":
-                if _flat(value) in ("", ".", ".."):  # these would address another operation
+                # These would address another operation. Servers decode %2F before they route.
+                if value in (None, "", []) or {".", ".."} & set(_flat(value).split("/")):
                     raise InvalidArguments(
                         f"{argument} cannot be {to_text(value)} in a URL's path."
                     )
                 url = url.replace(f"{{{name}}}", quote(_flat(value), safe=","))
-            else:
+            elif value is not None:
                 places[place] |= (
                     _query(parameter, value) if place == "query" else {name: _flat(value)}
                 )
@@ -154,17 +166,37 @@ class Operation:
             if error.args and isinstance(error.args[0], MaxRetryError):
                 raise ToolError("Could not connect to the service, so nothing was sent.") from None
             raise OutcomeUnknown("The request was sent, and no whole answer came.") from None
-        status = response.status_code
+        output = _output(response, bytes(content))
+        # A service may echo the request, in which a password is encoded past recognition.
+        encoded = Redactor(_basic(secret) for secret in invocation.secrets.values())
+        return replace(output, text=encoded.known(output.text))
+
+
+def _output(response: requests.Response, content: bytes) -> Output:
+    status, described = response.status_code, Message()
+    described["Content-Type"] = response.headers.get("Content-Type", "text/plain")
+    kind, ok = described.get_content_type(), HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES
+    with suppress(ValidationError):
+        image = Image.model_validate({"media_type": kind, "base64": base64.b64encode(content)})
+        return Output(f"HTTP {status}", ok=ok, images=(image,))
+    try:
+        text = content.decode(described.get_content_charset("utf-8"), errors="replace")
+    except LookupError:
         text = content.decode(errors="replace")
-        ok = HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES
-        return Output(text if ok and text else f"HTTP {status} {text}".strip(), ok=ok)
+    if "\0" in text or kind == "application/pdf":
+        text = f"[{kind}, which is not text]"
+    return Output(text if ok and text else f"HTTP {status} {text}".strip(), ok=ok)
+
+
+def _basic(secret: str) -> str:
+    return base64.b64encode(secret.encode()).decode()
 
 
 def _credential(scheme: Json, secret: str) -> tuple[str, str, str]:
     if scheme.get("type") == "apiKey":
         return scheme["in"], scheme["name"], secret
     if scheme.get("scheme", "").lower() == "basic":
-        return "header", "Authorization", f"Basic {base64.b64encode(secret.encode()).decode()}"
+        return "header", "Authorization", f"Basic {_basic(secret)}"
     return "header", "Authorization", f"Bearer {secret}"
 
 

@@ -8,7 +8,17 @@ from agent.core.jsontext import Json
 DEEPEST = 6
 MOST_NODES = 500  # in large APIs, everything refers to everything
 FOR_DOCUMENTS = {"title", "example", "examples", "xml", "externalDocs", "discriminator", "nullable"}
-ONE_SCHEMA = ("items", "additionalProperties", "not")
+ONE_SCHEMA = (
+    "items",
+    "additionalProperties",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+)
+NAMED_SCHEMAS = ("patternProperties", "dependentSchemas", "$defs")
 MANY_SCHEMAS = ("allOf", "anyOf", "oneOf", "prefixItems")
 
 
@@ -20,9 +30,11 @@ def json_schema(root: Any) -> Json:
         if not isinstance(schema, dict):
             return schema
         if depth > DEEPEST or next(nodes) > MOST_NODES:
-            return {}
+            return {"additionalProperties": True}
         result = {k: v for k, v in schema.items() if k not in FOR_DOCUMENTS and k[:2] != "x-"}
         result |= {key: convert(schema[key], depth + 1) for key in ONE_SCHEMA if key in schema}
+        for key in (each for each in NAMED_SCHEMAS if each in schema):
+            result[key] = {name: convert(each, depth + 1) for name, each in schema[key].items()}
         for key in (each for each in MANY_SCHEMAS if each in schema):
             result[key] = [convert(option, depth + 1) for option in schema[key]]
         if "oneOf" in result:  # shortened alternatives may overlap
@@ -47,6 +59,8 @@ def json_schema(root: Any) -> Json:
 def _from_version_30(schema: Json, nullable: bool) -> Json:
     if nullable and isinstance(schema.get("type"), str):
         schema["type"] = [schema["type"], "null"]
+    if nullable and None not in schema.get("enum", [None]):
+        schema["enum"] = [*schema["enum"], None]
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
             schema[flag] = schema.pop(bound)

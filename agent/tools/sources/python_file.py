@@ -1,14 +1,15 @@
 """The tools in one of the user's Python files."""
 
+import ast
 import hashlib
 import inspect
 import sys
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
-from typing import Any, is_typeddict
+from typing import Any, get_type_hints, is_typeddict
 
 from pydantic import BaseModel
 
@@ -20,12 +21,11 @@ from agent.tools.registry import Loaded
 @dataclass(frozen=True)
 class PythonFile:
     path: Path
+    name: str
     kind: str = "Python"
     remote: bool = False
-
-    @property
-    def name(self) -> str:
-        return self.path.name
+    _helpers: dict[str, bytes] = field(default_factory=dict)
+    """The code of the modules beside the file that it imports."""
 
     def load(self) -> Loaded:
         from agent.tools.adapter import adapt
@@ -37,10 +37,12 @@ class PythonFile:
                 f"Cannot read {self.path}: {error.strerror}. Check SAYSO_TOOLS."
             ) from None
         try:
+            self._find_helpers(code, self.path)
             things = _tools_in(self._run(code))
         except BaseException as error:
             return Loaded(problems=[self._locate(error)])
-        loaded, revision = Loaded(), hashlib.sha256(code).hexdigest()[:16]
+        loaded = Loaded()
+        revision = hashlib.sha256(b"".join([code, *self._helpers.values()])).hexdigest()[:16]
         for label, thing in things.items():
             try:
                 loaded.tools.append(adapt(_instance(thing), self.name, revision))
@@ -51,7 +53,21 @@ class PythonFile:
         return loaded
 
     def close(self) -> None:
-        pass
+        """Forget the helpers, so that a reload reads them anew."""
+        for name in self._helpers:
+            if getattr(sys.modules.get(name), "__file__", None) == str(self._beside(name)):
+                del sys.modules[name]
+
+    def _beside(self, module: str) -> Path:
+        return self.path.parent / f"{module}.py"
+
+    def _find_helpers(self, code: bytes, path: Path) -> None:
+        for node in ast.walk(ast.parse(code, path)):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            for name in [node.module or ""] if isinstance(node, ast.ImportFrom) else names:
+                if name not in self._helpers and (helper := self._beside(name)).is_file():
+                    self._helpers[name] = helper.read_bytes()
+                    self._find_helpers(self._helpers[name], helper)
 
     def _run(self, code: bytes) -> ModuleType:
         """Run the very bytes that were hashed: the import system may use a stale cache."""
@@ -65,7 +81,7 @@ class PythonFile:
 
     def _locate(self, error: BaseException) -> str:
         if isinstance(error, SyntaxError):
-            return f"{error.filename or self.path}, line {error.lineno}: {error.msg}"
+            return f"{error.filename or self.path}, line {error.lineno or 1}: {error.msg}"
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
         return f"{self.path}{f', line {lines[-1]}' if lines else ''}: {describe_error(error)}"
@@ -78,6 +94,9 @@ def _tools_in(module: ModuleType) -> dict[str, Any]:
     if isinstance(listed := vars(module).get("TOOLS"), list | tuple):
         return {f"TOOLS[{index}]": thing for index, thing in enumerate(listed)}
     public = {name: thing for name, thing in vars(module).items() if not name.startswith("_")}
+    for name, things in list(public.items()):
+        if isinstance(things, list | tuple):  # such as the list that is handed to bind_tools
+            public |= {f"{name}[{index}]": thing for index, thing in enumerate(things)}
     found = {name: thing for name, thing in public.items() if _looks_like_tool(thing, module)}
     parts: list[Any] = []
     for thing in found.values():
@@ -115,7 +134,10 @@ def _nested_models(thing: Any) -> list[Any]:
     if isinstance(thing, type) and issubclass(thing, BaseModel):
         pending = [field.annotation for field in thing.model_fields.values()]
     else:
-        pending = list(getattr(thing, "__annotations__", {}).values())
+        try:
+            pending = list(get_type_hints(thing).values())
+        except (NameError, TypeError):  # reported when it is made into a tool
+            pending = []
     for annotation in pending:
         pending.extend(getattr(annotation, "__args__", ()))
     return [each for each in pending if each is not thing]
