@@ -1,8 +1,11 @@
 """Rules that allow, ask or deny, and routes that pick a turn's tool_choice."""
 
+import math
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Collection
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import Field, StrictBool, model_validator
@@ -19,6 +22,9 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "at_least": operator.ge,
     "above": operator.gt,
 }
+DECIMAL = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
+# A letter of a script that puts spaces around its words: not Thai, Chinese, Japanese or Korean.
+SPACED_LETTER = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff]"
 
 
 def kind_of(value: Any) -> str:
@@ -31,6 +37,8 @@ class Condition(Value):
     argument: str
     test: Test
     value: Any
+    inside: tuple[str, ...] = ()
+    """The keys that lead to the value, where the argument is an object."""
 
     @model_validator(mode="after")
     def _value_fits_test(self) -> "Condition":
@@ -39,7 +47,8 @@ class Condition(Value):
         if self.test in COMPARISONS and kind_of(self.value) != "number":
             raise ValueError(f"{self.test} takes a number, without quotes")
         for value in self.values:
-            if kind_of(value) not in ("boolean", "number", "string") or value != value:
+            endless = isinstance(value, float) and not math.isfinite(value)
+            if endless or kind_of(value) not in ("boolean", "number", "string"):
                 raise ValueError(f"{self.test} takes text, a number, true or false")
         return self
 
@@ -47,9 +56,18 @@ class Condition(Value):
     def values(self) -> list[Any]:
         return list(self.value) if self.test == "one_of" else [self.value]
 
+    @property
+    def path(self) -> tuple[str, ...]:
+        return (self.argument, *self.inside)
+
     def holds(self, arguments: Json) -> bool | None:
         """None when the argument is missing or of another type, so that nobody can tell."""
-        actual = arguments.get(self.argument)
+        actual: Any = arguments
+        for key in self.path:
+            actual = actual.get(key) if isinstance(actual, dict) else None
+        if self.test in COMPARISONS and isinstance(actual, str) and DECIMAL.fullmatch(actual):
+            # A tool that takes a Decimal gets it as text, so that no digit is lost.
+            return COMPARISONS[self.test](Decimal(actual), Decimal(str(self.value)))
         comparable = [value for value in self.values if kind_of(value) == kind_of(actual)]
         if not comparable:
             return None
@@ -58,7 +76,7 @@ class Condition(Value):
         return (actual in comparable) != (self.test == "not_equals")
 
     def __str__(self) -> str:
-        return f"{self.argument} {self.test.replace('_', ' ')} {to_text(self.value)}"
+        return f"{'.'.join(self.path)} {self.test.replace('_', ' ')} {to_text(self.value)}"
 
 
 class Rule(Value):
@@ -79,7 +97,7 @@ class Rule(Value):
     @property
     def label(self) -> str:
         conditions = " when " + " and ".join(map(str, self.when)) if self.when else ""
-        return self.name or f"{self.effect} {self.tool}{conditions}"
+        return self.name.strip() or f"{self.effect} {self.tool}{conditions}"
 
     def effect_on(self, tool: str, arguments: Json) -> Effect | None:
         if tool != self.tool:
@@ -103,12 +121,19 @@ class Route(Value):
         return self
 
     def word_in(self, message: str) -> str | None:
-        # Only Latin letters mark a word's edge: Chinese and Japanese have no spaces.
-        edged = r"(?<![a-z0-9à-ɏ]){}(?![a-z0-9à-ɏ])".format
-        text = message.casefold()
-        return next(
-            (w for w in self.words if re.search(edged(re.escape(w.strip().casefold())), text)), None
-        )
+        text = _plain(message)
+        return next((word for word in self.words if re.search(_whole(_plain(word)), text)), None)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _whole(word: str) -> str:
+    """A pattern for the word, that does not match inside a longer one."""
+    before = f"(?<!{SPACED_LETTER})" if re.match(SPACED_LETTER, word[:1]) else ""
+    after = f"(?!{SPACED_LETTER})" if re.match(SPACED_LETTER, word[-1:]) else ""
+    return before + re.escape(word) + after
 
 
 class Policy(Value):

@@ -1,22 +1,26 @@
 """The rules in force. While the file has a mistake, nothing can be approved."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from agent.config import Config
 from agent.core.errors import SaysoError
 from agent.core.rules import Policy
 from agent.files import read_text, write_private
-from agent.runtime.rules_file import RulesFile
+from agent.runtime.rules_file import RulesFile, Stranger
 from agent.store.documents import Documents
 from agent.tools.registry import Registry
 
 SHARED = ("rules", "text")
+NEAR_MISS = 0.85
 
 
 @dataclass(frozen=True)
 class Rules:
     policy: Policy = field(default_factory=Policy)
     problem: str = ""
+    notice: str = ""
+    """What cannot be checked until a source is back, and what follows from that."""
 
 
 class Rulebook:
@@ -39,33 +43,31 @@ class Rulebook:
             return Rules(problem=str(error))
         if not text:
             return Rules()
-        self._registry.tools()
-        health = self._registry.health()
-        if self._judged[0] != text or self._judged[1] is not health:
+        health, judged = self._registry.health(), self._judged
+        if judged[0] != text or judged[1] is not health:
             try:
-                rules = Rules(self.parse(text))
+                rules = self._in_force(text)
             except SaysoError as error:
                 rules = Rules(problem=str(error))
-            self._judged = (text, health, rules)
-        return self._judged[2]
+            self._judged = judged = (text, health, rules)
+        return judged[2]
 
     def text(self) -> str:
         if self._documents:
             return str(self._documents.get(*SHARED) or "")
-        if not self._path.exists():
-            return read_text(self._path) if self._named else ""
-        status = self._path.stat()
-        stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
+        try:
+            status = self._path.stat()
+        except OSError as error:
+            never_written = isinstance(error, FileNotFoundError) and not self._named
+            return "" if never_written else read_text(self._path)
+        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
         if self._read[0] != stamp:
             self._read = (stamp, read_text(self._path))
         return self._read[1]
 
     def parse(self, text: str) -> Policy:
-        file = RulesFile.parse(self.place, text)
-        tools = {name: tool.spec for name, tool in self._registry.tools().items()}
-        complete = not any(each.loading or each.problems for each in self._registry.health())
-        file.check(tools, complete)
-        return file.policy
+        """The policy as written. Raises the first mistake."""
+        return self._checked(text)[0]
 
     def save(self, text: str) -> None:
         self.parse(text)
@@ -73,3 +75,28 @@ class Rulebook:
             self._documents.put(*SHARED, text)
         else:
             write_private(self._path, text)
+
+    def _in_force(self, text: str) -> Rules:
+        policy, strangers = self._checked(text)
+        if not strangers:
+            return Rules(policy)
+        names = ", ".join(dict.fromkeys(each.tool for each in strangers))
+        notice = f"The rules name {names}, which cannot be checked while a source is away."
+        if not any(each.guards for each in strangers):
+            return Rules(policy, notice=notice)
+        # The name may be a typo for a tool that is here, and that another rule would let through.
+        strict = tuple(rule for rule in policy.rules if rule.effect != "allow")
+        paused = " Until then, allow rules ask instead." if strict != policy.rules else ""
+        return Rules(policy.model_copy(update={"rules": strict}), notice=notice + paused)
+
+    def _checked(self, text: str) -> tuple[Policy, list[Stranger]]:
+        """An unknown tool is a mistake, unless a source that is loading or down may have it."""
+        file = RulesFile.parse(self.place, text)
+        tools, health = self._registry.snapshot()
+        strangers = file.check({name: tool.spec for name, tool in tools.items()})
+        if not any(source.loading for source in health):
+            all_here = not any(source.down for source in health)
+            for stranger in strangers:
+                if all_here or get_close_matches(stranger.tool.casefold(), tools, 1, NEAR_MISS):
+                    raise stranger.mistake
+        return file.policy, strangers

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from agent.core.errors import SaysoError
 from agent.core.jsontext import Json
 from agent.core.rules import Policy
 from agent.core.state import Call
 from agent.service.caller import Caller
+from agent.store.database import StoreError
 
 DRY_RUN_CONVERSATIONS = 1000
 
@@ -25,11 +27,18 @@ class Rejudged:
         """A person said no, and the draft would not have asked them."""
         return self.was == "rejected" and self.would == "allow"
 
+    @property
+    def overrules(self) -> bool:
+        """The draft would have decided alone, and otherwise than the person did."""
+        if self.would == "allow":
+            return self.was in ("rejected", "edited", "answered")
+        return self.would == "deny" and self.was == "approved"
+
 
 @dataclass(frozen=True)
 class DryRun:
     calls: list[Rejudged]
-    """The alarming ones first."""
+    """The alarming ones first, then the others that overrule a person."""
     conversations: int
 
     @property
@@ -46,8 +55,14 @@ class RulesDesk:
         return self.caller.engine.rulebook.place
 
     def text(self) -> str:
+        """Empty if the file cannot be read, in which case `problem` says why."""
         self.caller.require("admin", "see the rules file")
-        return self.caller.engine.rulebook.text()
+        try:
+            return self.caller.engine.rulebook.text()
+        except StoreError:
+            raise
+        except SaysoError:
+            return ""
 
     def policy(self) -> Policy:
         self.caller.require("viewer", "see the rules")
@@ -56,25 +71,44 @@ class RulesDesk:
     def problem(self) -> str:
         return self.caller.engine.rulebook.current().problem
 
-    def save(self, text: str) -> None:
+    def notice(self) -> str:
+        return self.caller.engine.rulebook.current().notice
+
+    def check(self, draft: str) -> Policy:
+        """What a draft says. Raises its first mistake."""
+        self.caller.require("admin", "try out rules")
+        return self.caller.engine.rulebook.parse(draft)
+
+    def save(self, text: str, replacing: str | None = None) -> None:
+        """With `replacing`, only if the rules still are that text."""
         self.caller.require("admin", "change the rules")
+        if replacing is not None and replacing != self.text():
+            raise SaysoError(
+                "The rules were changed elsewhere while you edited. Copy your draft, discard it, "
+                "and make your change again."
+            )
         self.caller.engine.rulebook.save(text)
         self.caller.engine.signals.notify_all()
 
     def dry_run(self, draft: str) -> DryRun:
         """What these rules would have done to the calls of the latest conversations."""
-        self.caller.require("admin", "try out rules")
-        engine = self.caller.engine
-        policy = engine.rulebook.parse(draft)
+        policy, engine = self.check(draft), self.caller.engine
         headers = engine.directory.listing(None, limit=DRY_RUN_CONVERSATIONS)
         calls: dict[str, Rejudged] = {}  # by id, since branches share their early calls
+        read = 0
         for header in headers:
-            state = engine.ledger.state(header.id)
+            try:
+                state = engine.ledger.state(header.id)
+            except StoreError:  # one damaged log must not hide the others
+                continue
+            read += 1
             for call in () if state.tour else state.calls_newest_first():
                 if call.cards and call.id not in calls:
                     calls[call.id] = _rejudge(header.id, call, policy)
-        order = sorted(calls.values(), key=lambda call: (not call.alarming, call.would == "ask"))
-        return DryRun(order, len(headers))
+        order = sorted(
+            calls.values(), key=lambda c: (not c.alarming, not c.overrules, c.would == "ask")
+        )
+        return DryRun(order, read)
 
 
 def _rejudge(conversation: str, call: Call, policy: Policy) -> Rejudged:
@@ -82,7 +116,7 @@ def _rejudge(conversation: str, call: Call, policy: Policy) -> Rejudged:
     arguments = call.cards[0].event.arguments
     verdict, decided = policy.judge(call.name, arguments), call.decision and call.decision.event
     if decided and decided.rule:
-        was = f"{decided.decision} by a rule"
+        was = f"{'allowed' if decided.decision == 'approved' else 'denied'} by a rule"
     elif decided and decided.decision == "approved" and len(call.cards) > 1:
         was = "edited"
     else:
