@@ -21,24 +21,28 @@ SECRET_SHAPES = re.compile(
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = (), shortest: int = SHORTEST_SECRET) -> None:
-        self._shortest = shortest
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: set[str] = set()
+        self._in_any_case: tuple[re.Pattern[str], ...] = ()
         self.add(*secrets)
 
     def add(self, *secrets: str) -> None:
-        self._secrets |= {
-            form
-            for secret in secrets
-            if len(secret) >= self._shortest
-            for form in (secret, quote(storable(secret), safe=""), json.dumps(secret)[1:-1])
-        }
+        self._secrets |= _forms(secret for secret in secrets if len(secret) >= SHORTEST_SECRET)
 
     def known(self, text: str) -> str:
         """Mask the secrets that we hold. Anything else that a person or model wrote stays."""
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return storable(text)
+        held = [re.compile(re.escape(each)) for each in tuple(self._secrets) if each in text]
+        if not (patterns := (*held, *self._in_any_case)):
+            return storable(text)
+        pieces, done = [], 0
+        # All are found before any is masked, or one would hide a part of another.
+        for start, end in sorted(
+            found.span() for each in patterns for found in each.finditer(text)
+        ):
+            if start >= done:
+                pieces += [text[done:start], MASK]
+            done = max(done, end)
+        return storable("".join([*pieces, text[done:]]))
 
     def __call__(self, text: str) -> str:
         """Also mask whatever has the shape of a credential. For errors."""
@@ -57,7 +61,23 @@ class Redactor:
         return value
 
     def also(self, values: Iterable[str]) -> "Redactor":
-        """A copy that masks these values too, however short they are."""
-        wider = Redactor(filter(None, map(str.strip, values)), shortest=1)
+        """A copy that masks these values too, in any letter case, however short they are."""
+        wider, forms = Redactor(), _forms(filter(None, map(str.strip, values)))
         wider._secrets |= self._secrets
+        patterns = (re.compile(re.escape(form), re.IGNORECASE) for form in forms)
+        wider._in_any_case = (*self._in_any_case, *patterns)
         return wider
+
+
+def _forms(secrets: Iterable[str]) -> set[str]:
+    """Each secret as written, in a URL, and in JSON."""
+    return {
+        form
+        for secret in secrets
+        for form in (
+            secret,
+            quote(storable(secret), safe=""),
+            json.dumps(secret)[1:-1],
+            json.dumps(secret, ensure_ascii=False)[1:-1],
+        )
+    }

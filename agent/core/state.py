@@ -134,8 +134,9 @@ class Turn:
 
     @property
     def started(self) -> frozenset[str]:
-        """The digests of the calls that were claimed for execution."""
-        return frozenset(call.start.event.digest for call in self.calls if call.start)
+        """The digests of the calls that were claimed for execution. A tour only plays them."""
+        real = (call for call in self.calls if not (call.result and call.result.event.recorded))
+        return frozenset(call.start.event.digest for call in real if call.start)
 
     @property
     def open_calls(self) -> list[Call]:

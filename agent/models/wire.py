@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from functools import cached_property
 from typing import Any
 
 import httpx2
@@ -19,6 +20,7 @@ from agent.core.request import encode
 from agent.models.reply import TOO_LONG, ModelFailure
 
 EVENT_BYTES = 12 * limits.REPLY_CHARS  # JSON spends up to twelve bytes on a character
+KEEP_SECONDS = 60  # long enough for a person to read a card
 
 
 class WireChat(ChatOpenAI):
@@ -31,17 +33,44 @@ class WireChat(ChatOpenAI):
         body = {**self._get_request_payload([], **options), "stream": True}
         body |= body.pop("extra_body", None) or {}
         del body["messages"]
-        response: httpx2.Response = self.root_client.post(
-            "/chat/completions",
-            content=b'%b, "messages": [%b]}' % (to_text(body).encode()[:-1], encode(messages)),
-            cast_to=httpx2.Response,
-            stream=True,
-        )
+        content = b'%b, "messages": [%b]}' % (to_text(body).encode()[:-1], encode(messages))
+        response = self._post(content)
         for data in _payloads(response):
             chunk = json.loads(data)
             if error := chunk.get("error"):
                 raise openai.APIError(str(error), response.request, body=error)
             yield chunk
+
+    def _post(self, content: bytes) -> httpx2.Response:
+        url, headers, extensions = self._endpoint
+        request = httpx2.Request(
+            "POST", url, headers=headers, content=content, extensions=extensions
+        )
+        assert self.http_client
+        try:
+            response: httpx2.Response = self.http_client.send(request, stream=True)
+        except httpx2.TimeoutException as error:
+            raise openai.APITimeoutError(request) from error
+        except httpx2.RequestError as error:
+            raise openai.APIConnectionError(request=request) from error
+        if response.is_success:
+            return response
+        body: Any = _whole(response).decode(errors="replace")
+        with suppress(ValueError, LookupError, TypeError):
+            body = json.loads(body)
+            body = (body[0] if isinstance(body, list) else body)["error"]  # Gemini sends a list
+        raise openai.APIStatusError(f"Error {response.status_code}", response=response, body=body)
+
+    @cached_property
+    def _endpoint(self) -> tuple[httpx2.URL, httpx2.Headers, Json]:
+        """Worked out once. The SDK does so for each request, which takes a fifth of a turn."""
+        base = httpx2.URL(self.openai_api_base or "")
+        headers = {**self.root_client.default_headers, **self.root_client.auth_headers}
+        return (
+            base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions"),
+            httpx2.Headers({name: v for name, v in headers.items() if isinstance(v, str)}),
+            {"timeout": httpx2.Timeout(self.root_client.timeout).as_dict()},
+        )
 
 
 def _payloads(response: httpx2.Response) -> Iterator[str | bytes]:
@@ -68,7 +97,10 @@ def _payloads(response: httpx2.Response) -> Iterator[str | bytes]:
         if isinstance(error, httpx2.SSEError):
             raise ModelFailure(TOO_LONG) from error
         raise
-    threading.Thread(target=_drain, args=(response, events), daemon=True).start()
+    if "content-length" in response.headers:
+        _drain(response, events)
+    else:  # nothing says that the end is near
+        threading.Thread(target=_drain, args=(response, events), daemon=True).start()
 
 
 def _whole(response: httpx2.Response) -> bytes:
@@ -94,6 +126,7 @@ def connect(base_url: str, key: str, model: str, timeout: float, **options: Any)
         api_key=SecretStr(key or "none"),  # never left unset, or OPENAI_API_KEY would go along
         timeout=timeout,
         max_retries=0,
+        http_client=openai.DefaultHttpxClient(limits=httpx2.Limits(keepalive_expiry=KEEP_SECONDS)),
         **{"use_responses_api": False, **options},
     )
 

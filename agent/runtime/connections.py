@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LOCAL = "local"
 SAVED = ("models", "saved")
-EVERYONE = ""
+PREFERRED = ("models", "preferred")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ class Connections:
         unique: dict[str, Connection] = {}
         for connection in [*ordered, Connection.local(LOCAL)]:
             unique.setdefault(connection.id, connection)
-        return list(unique.values())
+        preferred = None if self._config.get("SAYSO_MODEL") else self._documents.get(*PREFERRED)
+        return sorted(unique.values(), key=lambda connection: connection.id != preferred)
 
     def resolve(self, name: str) -> Connection:
         if self._configured and (name or self._config.get("SAYSO_MODEL")) == self._configured.id:
@@ -83,6 +84,11 @@ class Connections:
     def save(self, connection: Connection) -> None:
         """Add a connection, and make it the default."""
         self._documents.put(*SAVED, [asdict(connection), *self._saved_except(connection.id)])
+        self.prefer(connection.id)
+
+    def prefer(self, name: str) -> None:
+        """Make a connection the default, unless SAYSO_MODEL names one."""
+        self._documents.put(*PREFERRED, self.resolve(name).id)
 
     def remove(self, name: str) -> None:
         self._documents.put(*SAVED, self._saved_except(name))
@@ -93,9 +99,8 @@ class Connections:
         self._typed_keys[person, base_url] = key
 
     def key(self, connection: Connection, person: str) -> str:
-        for holder in (person, EVERYONE):
-            if typed := self._typed_keys.get((holder, connection.base_url)):
-                return typed
+        if typed := self._typed_keys.get((person, connection.base_url)):
+            return typed
         if connection.from_environment and self._config.get("OPENAI_BASE_URL"):
             return self._config.get("OPENAI_API_KEY")
         return self._config.get(provider_at(connection.base_url).key_variable)

@@ -58,7 +58,7 @@ class Engine:
             self.signals,
             self.redact,
             self.stage_of,
-            self._owner_of,
+            self.ledger.log.owner,
             tool_timeout,
         )
         self._tracer = None
@@ -114,7 +114,3 @@ class Engine:
         from agent.tools.sources import discover
 
         return discover(self.config, self.redact)
-
-    def _owner_of(self, conversation: str) -> str:
-        header = self.directory.header(conversation)
-        return header.owner if header else ""

@@ -163,7 +163,8 @@ class Runner:
                 state, claim.event.model, self.owner_of(conversation)
             )
             reply = model.reply(request, draft)
-            outcome = ev.ModelReplied.model_validate(self.redact.within(reply.model_dump()))
+            fields = reply.model_dump(exclude_defaults=True)
+            outcome = ev.ModelReplied.model_validate(self.redact.within(fields))
         except Exception as error:
             outcome = ev.ModelFailed(
                 cause=error.cause if isinstance(error, ModelFailure) else "error",

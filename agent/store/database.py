@@ -1,8 +1,10 @@
 """Connections, migrations, and database faults put in plain words."""
 
+import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,26 @@ class Database:
         self._writer: AbstractContextManager[Any] = (
             threading.RLock() if self.file else nullcontext()
         )
-        self._migrate(home)
+        self._quick: sqlite3.Connection | None = None
+        self._quick_lock = threading.Lock()
+        try:
+            self._migrate(home)
+        except BaseException:
+            self.close()
+            raise
+
+    def first(self, query: sa.Select[Any], **parameters: str) -> Sequence[Any] | None:
+        """One row of text and numbers, for the few queries that every command and redraw makes.
+
+        On SQLite, a trip through the pool costs ten times as much as such a query.
+        """
+        if self.file is None:
+            with self.reading() as connection:
+                return connection.execute(query, parameters).first()
+        with self._explained(), self._quick_lock:
+            if self._quick is None:
+                self._quick = sqlite3.connect(self.file, BUSY_SECONDS, check_same_thread=False)
+            return next(iter(self._quick.execute(_sql(query), parameters).fetchall()), None)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -53,6 +74,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        with self._quick_lock:
+            if self._quick:
+                self._quick.close()
+                self._quick = None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -60,9 +85,10 @@ class Database:
             yield
         except sa.exc.IntegrityError:
             raise
-        except sa.exc.DBAPIError as error:
-            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-            cause = str(error.orig).strip().partition("\n")[0]
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
+            fault = getattr(error, "orig", error)
+            code = "_".join(getattr(fault, "sqlite_errorname", "").split("_")[:2])
+            cause = str(fault).strip().partition("\n")[0]
             advice = ADVICE.get(code, f"cannot be used ({cause}). Check it and try again")
             raise StoreError(f"The database {self.name} {advice}.") from None
 
@@ -97,6 +123,11 @@ class Database:
                 f"{schema.REVISION}. It was left untouched. Upgrade Sayso to open it."
             )
         return found
+
+
+@cache
+def _sql(query: sa.Select[Any]) -> str:
+    return str(query)
 
 
 def _sqlite(file: Path) -> sa.Engine:

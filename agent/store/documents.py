@@ -25,9 +25,8 @@ class Documents:
 
     def get(self, kind: str, key: str) -> Any:
         """None when there is no such document."""
-        with self._database.reading() as connection:
-            body = connection.scalar(_GET, {"kind": kind, "key": key})
-        return None if body is None else json.loads(body)
+        row = self._database.first(_GET, kind=kind, key=key)
+        return json.loads(row[0]) if row else None
 
     def all(self, kind: str) -> dict[str, Any]:
         with self._database.reading() as connection:

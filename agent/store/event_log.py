@@ -24,6 +24,7 @@ _READ = (
 _HEAD = sa.select(conversations.c.head, conversations.c.phase).where(
     conversations.c.id == sa.bindparam("id")
 )
+_OWNER = sa.select(conversations.c.owner).where(conversations.c.id == sa.bindparam("id"))
 _MOVE_HEAD = conversations.update().where(
     conversations.c.id == sa.bindparam("key"), conversations.c.head == sa.bindparam("expected")
 )
@@ -55,9 +56,12 @@ class EventLog:
         self._database = database
 
     def head(self, conversation: str) -> Head | None:
-        with self._database.reading() as connection:
-            row = connection.execute(_HEAD, {"id": conversation}).first()
+        row = self._database.first(_HEAD, id=conversation)
         return Head(*row) if row else None
+
+    def owner(self, conversation: str) -> str:
+        row = self._database.first(_OWNER, id=conversation)
+        return str(row[0]) if row else ""
 
     def read(self, conversation: str, start: int = 1) -> list[Row]:
         with self._database.reading() as connection:

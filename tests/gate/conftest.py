@@ -1,0 +1,15 @@
+import pytest
+
+from agent.runtime import caretaker
+from tests.support.databases import database_url, env  # noqa: F401
+from tests.support.postgres import postgres, postgres_url  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def brisk_caretaker(monkeypatch):
+    monkeypatch.setattr(caretaker, "ROUND_SECONDS", 0.05)
+
+
+@pytest.fixture
+def chat(open_sayso, bank):
+    return open_sayso(**bank.env).chat()
