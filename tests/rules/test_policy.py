@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from agent.core.errors import SaysoError
 from agent.core.rules import COMPARISONS, Condition, Policy, Route, Rule
-from agent.runtime.rules_editing import with_entry, with_review, without_entry
 from agent.runtime.rules_file import RulesFile
+from agent.service.rules_editing import with_entry, with_review, without_entry
 from tests.tools.support import EXAMPLES
 
 EXAMPLE = (EXAMPLES / "rules/rules.toml").read_text()
