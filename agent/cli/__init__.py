@@ -4,10 +4,8 @@ from typing import Any
 
 import click
 
-from agent.cli import history, inbox, people, terminal
-from agent.cli.ask import ask
+from agent.cli import ask, history, inbox, people, serve, terminal
 from agent.cli.evaluate import evaluate
-from agent.cli.serve import serve
 from agent.core.errors import SaysoError
 
 
@@ -42,12 +40,12 @@ def main(ctx: click.Context, port: int | None, no_browser: bool, host: str) -> N
     With no command, serve the app.
     """
     if ctx.invoked_subcommand is None:
-        serve(host, port, browser=not no_browser)
+        serve.serve(host, port, browser=not no_browser)
 
 
 main.add_command(evaluate, "eval")
 for _command in (
-    ask,
+    ask.ask,
     *(history.list_conversations, history.export, history.import_file, history.verify),
     *(inbox.pending, inbox.approve, inbox.reject),
     *(people.people, people.invite, people.revoke, history.copy_to),

@@ -3,16 +3,15 @@
 import math
 import sys
 import time
-from collections.abc import Iterator
 
 import click
 
 from agent.cli import cards, terminal
 from agent.core import events as ev
-from agent.core import modes
 from agent.core.log import as_json, read_event
 from agent.core.state import OPEN, Round, State
 from agent.service import Chat
+from agent.views.phrases import remarks
 
 PROGRESS_SECONDS = 5
 VOICES = {
@@ -56,7 +55,7 @@ class Narrator:
             self._streamed = ""
             for round_ in state.turn.rounds if state.turn else ():
                 if round_.reply and round_.reply.seq == seq:
-                    for remark in _remarks(round_):
+                    for remark in _remarks(round_, round_.reply.event):
                         terminal.tell(f"Note: {terminal.line(remark)}")
         elif isinstance(event, ev.CallEvent) and event.call not in self._settled:
             call = state.locate(event.call)[2]
@@ -80,17 +79,5 @@ class Narrator:
             terminal.tell(terminal.line(activity), dim=True)
 
 
-def _remarks(round_: Round) -> Iterator[str]:
-    assert round_.request and round_.reply
-    reply = round_.reply.event
-    yield from reply.notes
-    if reply.voice in VOICES:
-        yield VOICES[reply.voice]
-    if left_out := round_.request.event.first_turn:
-        yield f"The first {left_out} turn(s) were left out, to fit the model's context window."
-    if modes.ignored_mode(round_):
-        yield f"The server ignored the mode (tool_choice {round_.tool_choice})."
-    if modes.wrote_call_as_text(round_):
-        yield "The model wrote a tool call as text. Nothing ran."
-    if reply.finish == "length":
-        yield "The reply was cut off at the token limit."
+def _remarks(round_: Round, reply: ev.ModelReplied) -> list[str]:
+    return [*remarks(round_), *([VOICES[reply.voice]] if reply.voice in VOICES else [])]

@@ -17,9 +17,10 @@ def people() -> None:
     from agent.service import Sayso
 
     with Sayso.open() as sayso:
-        everyone = sayso.team.people()
+        everyone = sayso.team.roster()
     if everyone:
-        terminal.say_table(("NAME", "ROLE"), [(each.name, each.role) for each in everyone])
+        rows = [(each.name, each.role, "link" if each.by_link else "OIDC") for each in everyone]
+        terminal.say_table(("NAME", "ROLE", "SIGNS IN BY"), rows)
     else:
         terminal.tell("Nobody yet. Invite someone with: sayso invite NAME --role ROLE")
 

@@ -2,7 +2,10 @@
 
 import errno
 import socket
+from contextlib import suppress
 from pathlib import Path
+
+import click
 
 from agent.core.errors import SaysoError
 
@@ -24,7 +27,8 @@ def serve(host: str, port: int | None, browser: bool) -> None:
     from streamlit.web.cli import main as streamlit
 
     # Through its command line, since only that reads the settings beside the app.
-    streamlit(["run", str(_app()), *options], prog_name="streamlit")
+    with suppress(click.Abort):  # Ctrl-C is how a server ends
+        streamlit(["run", str(_app()), *options], prog_name="streamlit", standalone_mode=False)
 
 
 def _app() -> Path:

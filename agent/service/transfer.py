@@ -1,7 +1,7 @@
 """Conversations and tours on their way out of Sayso, and in."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.core import events as ev
 from agent.core.errors import SaysoError
@@ -40,7 +40,7 @@ class Transfer:
                 raise SaysoError("Masking would break the JSON's hash chain. Export html or csv.")
             return self._lossless([conversation])
         if state.imported:  # as the file had it, without the closing events that are not saved yet
-            state = fold(chat.rows())
+            state = replace(fold(chat.rows()), imported=True)
         return export(form, conversation, state, self.caller.engine.redact.also(mask))
 
     def import_text(self, text: str, name: str) -> Arrival:

@@ -34,6 +34,9 @@ FORMATS = {
 
 def export(form: str, conversation: str, state: "State", redactor: "Redactor") -> str:
     """Any format but json, which is made from the log's rows and not from their state."""
+    from agent.views.exports.masking import with_masked_title
+
     if form not in FORMATS or not FORMATS[form].writer:
         raise SaysoError(f"There is no format {form}. Choose from: {', '.join(FORMATS)}.")
-    return str(resolve_name(f"agent.views.{FORMATS[form].writer}")(conversation, state, redactor))
+    write = resolve_name(f"agent.views.{FORMATS[form].writer}")
+    return str(write(conversation, with_masked_title(state, redactor), redactor))

@@ -22,7 +22,7 @@ COLUMNS = (
 )
 CELL_CHARS = 32_000  # Excel's limit is 32,767
 # Where the list separator is a semicolon, a spreadsheet also starts a cell inside one of ours.
-FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[^\S\t\r\n]*"*[=+\-@＝＋－＠])""")
+FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠])""")
 NUMBER = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read UTF-8
 

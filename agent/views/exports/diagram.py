@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from agent.core.jsontext import to_text
+from agent.core.jsontext import Json, to_text
 from agent.core.redaction import Redactor
 from agent.core.state import OPEN, Call, Round, State, Turn
 from agent.views.exports.masking import masked
+from agent.views.phrases import decider
 from agent.views.status import STATUS
 from agent.views.visible import reveal
 
@@ -62,9 +63,9 @@ def _call(call: Call, proposer: str, redactor: Redactor) -> Iterator[Line]:
     if call.card and call.card.edited_by:
         yield "P->>G", f"{call.card.edited_by} edited it to {final}"
     if decided := call.decision and call.decision.event:
-        who = f"The rule {decided.rule}" if decided.rule else decided.by
         why = f" ({decided.text})" if decided.text else ""
-        yield "G->>G" if decided.rule else "P->>G", f"{who} {decided.decision} {call.name}{why}"
+        arrow = "G->>G" if decided.rule else "P->>G"
+        yield arrow, f"{decider(decided)} {decided.decision} {call.name}{why}"
     if call.start:
         yield "G->>T", final
     if call.result:
@@ -76,7 +77,7 @@ def _call(call: Call, proposer: str, redactor: Redactor) -> Iterator[Line]:
         yield f"G--{'>>' if call.succeeded else 'x'}{proposer}", outcome
 
 
-def _signature(name: str, arguments: object, redactor: Redactor) -> str:
+def _signature(name: str, arguments: Json, redactor: Redactor) -> str:
     shown = masked(arguments, redactor)
     return f"{name}({', '.join(f'{key}={to_text(value)}' for key, value in shown.items())})"
 
