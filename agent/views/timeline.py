@@ -63,8 +63,11 @@ class Chart:
         for step in self.steps:
             x, y = places[step.key]
             for from_x, from_y in (places[key] for key in step.after if key in places):
-                bend = f"C{from_x} {y - 0.35} {x} {y - 0.65} {x} {y}"
-                yield f"M{from_x} {from_y}V{y - 1}{bend}", step
+                path = f"M{from_x} {from_y}"
+                if y - from_y > 1:  # between two lanes, clear of other calls' steps
+                    from_x += 0.5 if x > from_x else -0.5 if from_x > 1 else 0.5
+                    path += f"Q{from_x} {from_y} {from_x} {from_y + 0.6:g}V{y - 1}"
+                yield f"{path}C{from_x} {y - 0.35:g} {x} {y - 0.65:g} {x} {y}", step
 
     def only(self, tool: str, status: str) -> "Chart":
         """The steps of the calls that match. An empty filter matches any."""

@@ -19,7 +19,7 @@ from agent.ui.live.view import Fields, Frame, Outcome, action, opening, template
 STARTERS = {
     "multiply": "Can you multiply 3 with 1000?",
     "get_time": "What time is it in Tokyo and what's 100/7?",
-    "refund_order": "Refund 20 dollars on order 1002.",
+    "refund_order": "Refund 20 dollars on order 1001.",
     "convert": "What is the conversion factor between USD and INR, "
     "and based on that can you convert 10 USD to INR?",
 }

@@ -28,7 +28,7 @@ function update(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
-  if (old.dataset.slot) return;
+  if (old.dataset.slot || old.matches("output")) return;
   const { checked, value } = fresh;
   for (const name of old.getAttributeNames())
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
