@@ -13,7 +13,7 @@ from agent.core.errors import SaysoError
 from agent.core.jsontext import Json, to_text
 from agent.core.rules import COMPARISONS, Condition, Policy, Route, Rule, Test, kind_of
 from agent.core.values import ToolSpec
-from agent.tools.arguments import branches, fields_of, resolved, types_of
+from agent.tools.arguments import choices_of, fields_of, resolved, types_of
 
 SECTIONS = ("rule", "route", "review")
 TESTS = get_args(Test)
@@ -155,13 +155,11 @@ def _misfit(condition: Condition, tool: ToolSpec) -> str | None:
             return f"{tool.name} has no argument “{name}”. {_suggest(key, fields)}"
         schema = resolved(fields[key], root)
     kinds = {kind.replace("integer", "number") for kind in types_of(schema)} - {"null"}
-    typed = [each for each in branches(schema) if each.get("type", "null") != "null"]
-    choices = [choice for each in typed for choice in each.get("enum", [])]
+    choices = choices_of(schema)
     for value in condition.values:
         if kinds and kind_of(value) not in kinds:
             return f"{name} is of type {' or '.join(sorted(kinds))}, and {to_text(value)} is not."
-        closed = typed and all("enum" in each for each in typed)
-        if closed and condition.test not in COMPARISONS and value not in choices:
+        if choices and condition.test not in COMPARISONS and value not in choices:
             return f"{name} is never {to_text(value)}. {_suggest(str(value), map(str, choices))}"
     return None
 

@@ -72,6 +72,17 @@ def types_of(schema: Any) -> set[str]:
     return {kind for each in named for kind in ([each] if isinstance(each, str) else each)}
 
 
+def choices_of(schema: Any) -> list[Any]:
+    """The only values that it takes besides null, or none if it is not limited to a list."""
+    typed = [
+        each for each in branches(schema) if "enum" in each or each.get("type", "null") != "null"
+    ]
+    if not all("enum" in each for each in typed):
+        return []
+    choices = [choice for each in typed for choice in each["enum"] if choice is not None]
+    return [choice for place, choice in enumerate(choices) if choice not in choices[:place]]
+
+
 def fields_of(schema: Any, root: Json) -> Json:
     """The properties of an object, however its schema is put together."""
     return {k: v for part in _parts(schema, root) for k, v in part.get("properties", {}).items()}

@@ -1,0 +1,63 @@
+"""The rules as one admin is changing them. Nothing applies until it is saved."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from agent.service import Sayso
+from agent.ui.session import explained
+
+TEXT_BOX = "rules-text"
+
+
+@dataclass
+class Draft:
+    base: str
+    """The saved rules that it began from."""
+    text: str
+
+    @classmethod
+    def of(cls, sayso: Sayso) -> "Draft":
+        """This tab's draft. Until it is changed, it follows the saved rules."""
+        saved = sayso.rules.text()
+        draft: Draft = st.session_state.setdefault("rules-draft", cls(saved, saved))
+        if not draft.unsaved:
+            draft.base = draft.text = saved
+        return draft
+
+    @property
+    def unsaved(self) -> bool:
+        return self.text != self.base
+
+
+def buttons(draft: Draft) -> bool:
+    """Returns whether Save was clicked."""
+
+    def discard() -> None:
+        draft.text = draft.base
+
+    # Never disabled: what is typed in the text box only arrives with the click.
+    st.button("Discard", icon=":material/undo:", on_click=discard)
+    return st.button("Save", icon=":material/check:", type="primary")
+
+
+def save(sayso: Sayso, draft: Draft) -> None:
+    with explained():
+        sayso.rules.save(draft.text, replacing=draft.base)
+        draft.base = draft.text
+        st.success("Saved. The rules apply from the next call.", icon=":material/check:")
+
+
+def text_box(sayso: Sayso, draft: Draft) -> None:
+    def take() -> None:
+        draft.text = st.session_state[TEXT_BOX]
+
+    st.session_state[TEXT_BOX] = draft.text
+    st.text_area(
+        "The rules, as TOML",
+        key=TEXT_BOX,
+        on_change=take,
+        height=420,
+        placeholder='[[rule]]\ntool = "refund_order"\neffect = "allow"\nwhen.amount.at_most = 50',
+    )
+    st.text(sayso.rules.place)

@@ -1,0 +1,74 @@
+"""The dry run: what the draft would have done to past calls."""
+
+import streamlit as st
+
+from agent.core.jsontext import to_text
+from agent.service import Sayso
+from agent.service.rules import DryRun, Rejudged
+from agent.ui.rules.words import EFFECTS
+from agent.ui.session import open_chat
+from agent.ui.text import literal
+from agent.ui.tools.catalogue import counted
+from agent.views.visible import reveal
+
+LISTED = 10
+ARGUMENT_CHARS = 300
+HISTORY = {
+    "approved": "A person approved it",
+    "rejected": "A person rejected it",
+    "edited": "A person edited it first",
+    "answered": "A person answered in its place",
+    "undecided": "Nobody decided",
+}
+
+
+def show(sayso: Sayso, text: str) -> None:
+    trial = _remembered(sayso, text)
+    if not trial.calls:
+        st.write("Once there are calls, this shows what these rules would have done to them.")
+        return
+    st.caption(
+        f"What these rules would have done to {counted(len(trial.calls), 'call')} in "
+        f"{counted(trial.conversations, 'conversation')}. Nothing runs."
+    )
+    with st.container(horizontal=True):
+        for effect, badge in EFFECTS.items():
+            st.metric(badge, trial.counts[effect])
+    if alarming := sum(call.alarming for call in trial.calls):
+        st.error(
+            f"They would allow **{counted(alarming, 'call')} that a person rejected.**",
+            icon=":material/warning:",
+        )
+    elif trial.counts["allow"]:
+        st.success("They would allow no call that a person rejected.", icon=":material/check:")
+    decided = [call for call in trial.calls if call.would != "ask"]
+    for place, call in enumerate(decided[:LISTED]):
+        _call(call, place)
+    if decided[LISTED:]:
+        st.caption(f"The rules would have decided {len(decided) - LISTED:,} more.")
+
+
+def _call(call: Rejudged, place: int) -> None:
+    was = HISTORY.get(call.was, f"It was {call.was}")
+    arguments = to_text(call.arguments)
+    with st.container(gap="xxsmall", key=f"rejudged-{place}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{EFFECTS[call.would]} **{literal(call.tool)}**", width="stretch")
+            if st.button("Open chat", f"open-{place}", type="tertiary"):
+                open_chat(call.conversation)
+        cut = arguments[:ARGUMENT_CHARS] + ("…" if arguments[ARGUMENT_CHARS:] else "")
+        st.code(reveal(cut), None, wrap_lines=True)
+        st.markdown(
+            f":small[{f'**{was}.**' if call.overrules else f'{was}.'} Rule: {literal(call.rule)}]"
+        )
+
+
+def _remembered(sayso: Sayso, text: str) -> DryRun:
+    """Reading the history takes a while, so it is read again only when it or the draft changes."""
+    key = (text, [header.head for header in sayso.conversations(limit=1)])
+    if st.session_state.get("dry-run-of") != key:
+        with st.spinner("Reading past calls…"):
+            st.session_state["dry-run"] = sayso.rules.dry_run(text)
+        st.session_state["dry-run-of"] = key
+    trial: DryRun = st.session_state["dry-run"]
+    return trial
