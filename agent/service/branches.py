@@ -112,7 +112,7 @@ class Branches:
             parent=self.chat.id,
             label=label,
             by=by,
-            ran=() if leaves_tour else ran,  # a tour only plays results back
+            ran=ran,
             leaves_tour=leaves_tour or not parent.tour,
         )
         branch = Chat(caller, new_id(12))
