@@ -105,6 +105,16 @@ def seed(config: Config) -> None:
             connection.exec_driver_sql("ANALYZE")  # as autovacuum would have by now
 
 
+def open_inbox(person: Sayso) -> tuple[float, float]:
+    """The time to the page's first HTML, and to its last."""
+    view, frame, steps = InboxView(person, {}), None, []
+    view.unfinished = True
+    while view.unfinished:
+        view.unfinished, frame = False, Frame(previous=frame)
+        steps.append(milliseconds(view.draw, frame))
+    return steps[0], sum(steps)
+
+
 def history(config: Config) -> Figures:
     seed(config)
     times: dict[str, list[float]] = {}
@@ -113,10 +123,11 @@ def history(config: Config) -> Figures:
             operator.tools.specs()
             approver = operator.for_link(operator.team.invite("approver", "approver"))
             member = operator.for_link(operator.team.invite("p7", "member"))
-            inbox = InboxView(approver, {})
+            for name in ("inbox from disk", "inbox from memory"):
+                first, whole = open_inbox(approver)
+                times.setdefault(f"{name}, first frame, ms", []).append(first)
+                times.setdefault(f"{name}, whole, ms", []).append(whole)
             for name, (act, argument) in {
-                "inbox drawn, first time": (inbox.draw, Frame()),
-                "inbox drawn, again": (inbox.draw, Frame()),
                 "list, of all": (operator.conversations, ""),
                 "list, of a member": (member.conversations, ""),
                 "search, common word": (operator.conversations, "multiply"),

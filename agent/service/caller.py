@@ -55,16 +55,7 @@ class Caller:
         return person
 
     def reader_of(self, conversation: str) -> Person:
-        person, header = self._look_up(conversation)
-        if header is None or header.owner == person.name or person.role == "admin":
-            return person
-        if person.name in self.engine.directory.shared_with(conversation):
-            return person
-        if person.role != "approver":
-            raise Forbidden(NOT_YOURS)
-        if not self._is_party_to(conversation, person):
-            raise Forbidden(NOTHING_WAITS)
-        return person
+        return self._reader(*self._look_up(conversation))
 
     def author_of(self, conversation: str) -> Person:
         """Only its owner speaks in a conversation, since their key may be paying for it."""
@@ -81,7 +72,7 @@ class Caller:
         if not person.is_at_least("member" if own else "approver"):
             raise Forbidden(f"As a {person.role} you cannot decide this call. Ask an approver.")
         # Commands answer with the conversation's state, so deciding takes the right to read.
-        return person if own else self.reader_of(conversation)
+        return self._reader(person, header)
 
     def may(self, check: Callable[[str], Person], conversation: str) -> bool:
         try:
@@ -92,6 +83,16 @@ class Caller:
 
     def _look_up(self, conversation: str) -> tuple[Person, Header | None]:
         return self.person, None if self.alone else self.engine.directory.header(conversation)
+
+    def _reader(self, person: Person, header: Header | None) -> Person:
+        if header is None or header.owner == person.name or person.role == "admin":
+            return person
+        is_approver = person.role == "approver"
+        if is_approver and self._is_party_to(header.id, person):
+            return person
+        if person.name in self.engine.directory.shared_with(header.id):
+            return person
+        raise Forbidden(NOTHING_WAITS if is_approver else NOT_YOURS)
 
     def _is_party_to(self, conversation: str, approver: Person) -> bool:
         state = self.engine.ledger.state(conversation)
