@@ -3,7 +3,8 @@
 import io
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,19 +47,25 @@ class Config:
     def home(self) -> Path:
         """The data folder, made on first use."""
         home = Path(self.get("SAYSO_HOME") or user_data_path("sayso", False)).expanduser()
-        try:
+        with using_data_folder(home):
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise SaysoError(
-                f"Cannot use {home} as the data folder: {error.strerror}. "
-                "Set SAYSO_HOME to a folder that you can write to."
-            ) from None
         return home.absolute()
 
     @property
     def rules_path(self) -> Path:
         named = self.get("SAYSO_RULES")
         return Path(named).expanduser().absolute() if named else self.home / "rules.toml"
+
+
+@contextmanager
+def using_data_folder(home: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SaysoError(
+            f"Cannot use {home} as the data folder: {error.strerror}. "
+            "Set SAYSO_HOME to a folder that you can write to."
+        ) from None
 
 
 def _load_env_file(path: Path) -> None:

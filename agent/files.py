@@ -1,24 +1,23 @@
 """Reading the files that people hand to Sayso, and writing its own."""
 
+import codecs
 import os
+from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from agent.core import limits
 from agent.core.errors import SaysoError
 
 
 def decode(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # UTF-8 wins whenever it decodes: guessing by language misreads short files.
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    )
-    by_encoding = {name: each for each in match for name in each.could_be_from_charset}
-    best = by_encoding.get("utf_8") or match.best()
-    if best is None:
-        raise SaysoError(f"{name} is not a text file. Save it as UTF-8.")
-    return str(best).replace("\r\n", "\n").replace("\r", "\n")
+    """UTF-8, or what Windows editors write. Guessing by language would misread short files."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := data.decode(encoding)):
+                return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise SaysoError(f"{name} is not a text file. Save it as UTF-8.")
 
 
 def read_text(path: Path) -> str:
@@ -32,13 +31,22 @@ def read_text(path: Path) -> str:
 
 def write_private(path: Path, text: str) -> None:
     """Write a file that only its owner can read. A failed write leaves the old one whole."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.touch(mode=0o600)
-        draft.write_text(text, encoding="utf-8", newline="")
-        draft.replace(path)
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            path.write_bytes(text.encode())
+        else:
+            _replace(path.resolve(), text.encode())
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise SaysoError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    with NamedTemporaryFile(dir=path.parent, prefix=".sayso-", delete=False) as draft:
+        try:
+            draft.write(data)
+            draft.flush()
+            os.fsync(draft.fileno())
+            draft.close()
+            Path(draft.name).replace(path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)

@@ -62,6 +62,8 @@ def _agrees(need: Injection, producer: Call, arguments: Json) -> bool:
 
 
 def _pick(need: Injection, output: str) -> Any:
+    if need.as_text and need.field is None:
+        return output
     try:
         value = parse_value(output)
     except InvalidArguments:

@@ -10,7 +10,9 @@ from agent.core.state import Round, Turn
 from agent.core.values import BY_RULE, MODES, Settings
 
 CALL_IN_TEXT = re.compile(
-    r'<tool_call>|<function=|\[TOOL_CALLS\]|"name"\s*:\s*"[^"]{1,128}"\s*,\s*"(arguments|parameters)"'
+    r"<tool_call>|<function=|\[TOOL_CALLS\]"
+    r'|"name"\s*:\s*"[^"]{1,128}"\s*,\s*"(arguments|parameters)"'
+    r'|\{\s*"(arguments|parameters)"\s*:\s*\{(?s:.){0,2000}?\}\s*,\s*"name"'
 )
 
 

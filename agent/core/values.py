@@ -26,6 +26,8 @@ class Injection(Value):
     tool: str | None = None
     field: str | None = None
     """The key to take from that tool's JSON result; the whole result when unset."""
+    as_text: bool = False
+    """Take the whole result as it is written, even when it reads as JSON."""
     match: tuple[str, ...] = ()
     """Arguments that must agree between the two calls, where both have them."""
     secret: str | None = None

@@ -23,6 +23,7 @@ CAUSES = {
     401: "The provider refused the API key. Check the key on the Models page or in .env.",
     403: "This key may not use this model. Check its permissions, or pick another model.",
     404: "The provider has no such model or route. Check the model's name and the base URL.",
+    422: "The provider refused the request.",
     429: "The provider is limiting requests. Wait a moment, then retry.",
 }
 
@@ -109,5 +110,5 @@ def _everything(error: BaseException) -> str:
 
 def _provider_words(error: Exception) -> str:
     body = getattr(error, "body", None)
-    words = body.get("message") if isinstance(body, dict) else body
+    words = body.get("message") or body if isinstance(body, dict) else body
     return str(words or error)[:2000]

@@ -155,10 +155,10 @@ def as_wire(chunk: AIMessageChunk) -> Json:
         ],
     }
     metadata, usage = chunk.response_metadata, chunk.usage_metadata
-    finish = {"completed": "stop", "incomplete": "length"}.get(metadata.get("status", ""))
-    wire: Json = {
-        "choices": [{"delta": delta, "finish_reason": metadata.get("finish_reason", finish)}]
-    }
+    filtered = (metadata.get("incomplete_details") or {}).get("reason") == "content_filter"
+    by_status = {"completed": "stop", "incomplete": "content_filter" if filtered else "length"}
+    finish = by_status.get(metadata.get("status", ""), metadata.get("finish_reason"))
+    wire: Json = {"choices": [{"delta": delta, "finish_reason": finish}]}
     if usage:
         wire["usage"] = {
             "prompt_tokens": usage["input_tokens"],

@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from agent.config import Config
+from agent.config import Config, using_data_folder
 from agent.core.errors import SaysoError
 from agent.core.redaction import SECRET_NAME, Redactor
 from agent.core.state import State
@@ -18,6 +18,7 @@ from agent.runtime.rulebook import Rulebook
 from agent.runtime.runner import Runner
 from agent.runtime.signals import Signals
 from agent.runtime.stage import LiveStage, Stage
+from agent.runtime.tool_history import ToolHistory
 from agent.runtime.tours import Tours
 from agent.store.database import Database, StoreError
 from agent.store.directory import Directory
@@ -47,11 +48,13 @@ class Engine:
         self.tours = Tours(self.documents)
         across_machines = self.documents if url else None
         self.registry = Registry(self._sources, self.redact, self.signals.notify_all)
+        self.registry.on_load.append(ToolHistory(self.documents).note)
         self.refresh_wording()
         self.rulebook = Rulebook(config, self.registry, across_machines)
         self.connections = Connections(config, self.documents, self.redact, self.signals.notify_all)
         self.live = LiveStage(config, self.registry, self.rulebook, self.connections)
-        self.presence = Presence(config.home, across_machines, serving)
+        with using_data_folder(config.home):
+            self.presence = Presence(config.home, across_machines, serving)
         self.runner = Runner(
             self.ledger,
             self.presence,

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from pydantic import ValidationError
-
 from agent.core import commands
 from agent.core.errors import IllegalEvent
 from agent.core.events import Event, Imported
 from agent.core.fold import apply, fold
-from agent.core.log import Row, read_event, seal
+from agent.core.log import Row, is_intact, read_event, seal
 from agent.core.state import State
 from agent.store.database import StoreError
 from agent.store.event_log import IMPORTED, Conflict, EventLog, Origin
@@ -85,6 +83,9 @@ class Ledger:
         stored = self._states.get(conversation, State())
         if stored.head != head.hash:
             stored = self._catch_up(conversation, stored)
+            # The two may differ because of a write in between. Otherwise events are missing.
+            if stored.head != head.hash and self.log.head(conversation) == head:
+                raise _damaged(conversation)
         self._remember(conversation, stored)
         batch = Batch(stored)
         if head.phase == IMPORTED and stored.head == head.hash:
@@ -95,12 +96,16 @@ class Ledger:
 
     def _catch_up(self, conversation: str, known: State) -> State:
         rows = self.log.read(conversation, max(known.seq, 1))
+        if known.seq and rows and rows[0].hash == known.head:
+            rows = rows[1:]
+        elif known.seq:  # deleted, and begun again under the same id
+            known, rows = State(), self.log.read(conversation)
         try:
-            if known.seq and rows and rows[0].hash == known.head:
-                return fold(rows[1:], known)
-            return fold(self.log.read(conversation) if known.seq else rows)
-        except (IllegalEvent, ValidationError):
-            raise _damaged(conversation) from None
+            if all(map(is_intact, rows, [known.head, *(row.hash for row in rows)])):
+                return fold(rows, known)
+        except (IllegalEvent, ValueError, TypeError):
+            pass
+        raise _damaged(conversation)
 
     def _remember(self, conversation: str, state: State) -> None:
         with self._guard:

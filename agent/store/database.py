@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
+from agent.config import using_data_folder
 from agent.core.errors import SaysoError
 from agent.store import schema
 
@@ -43,7 +44,8 @@ class Database:
         self._quick: sqlite3.Connection | None = None
         self._quick_lock = threading.Lock()
         try:
-            self._migrate(home)
+            with using_data_folder(home):
+                self._migrate(home)
         except BaseException:
             self.close()
             raise
@@ -71,6 +73,12 @@ class Database:
         """One transaction, durable when the block ends."""
         with self._explained(), self._writer, self.engine.begin() as connection:
             yield connection
+
+    def scrub(self) -> None:
+        """Empty SQLite's journal, which would go on holding what was just deleted."""
+        if self.file:
+            with self.writing() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -132,12 +140,8 @@ def _sql(query: sa.Select[Any]) -> str:
 
 def _sqlite(file: Path) -> sa.Engine:
     if not file.exists():
-        try:
+        with using_data_folder(file.parent):
             file.touch(mode=0o600)  # SQLite gives its journal files the same mode
-        except OSError as error:
-            raise StoreError(
-                f"Cannot create {file}: {error.strerror}. Change SAYSO_HOME."
-            ) from None
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(file)),
         connect_args={"timeout": BUSY_SECONDS},

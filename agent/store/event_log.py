@@ -99,6 +99,7 @@ class EventLog:
             connection.execute(conversations.delete().where(conversations.c.id == conversation))
             for table in (events, passages, waiting, shares):
                 connection.execute(table.delete().where(table.c.conversation == conversation))
+        self._database.scrub()
 
 
 def searchable(text: str) -> str:

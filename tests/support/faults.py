@@ -14,13 +14,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from agent.config import Config
 from agent.core.errors import SaysoError
 from agent.core.log import is_intact
 from agent.runtime import caretaker
 from agent.service import Sayso
+from agent.store import event_log
 from agent.store.database import StoreError
 from agent.store.event_log import Conflict, EventLog
 from tests.support.failure_cases import pay
@@ -143,7 +142,7 @@ def was_killed(env, conversation, diary, *, at_boundary=0, after_seconds=None):
 def victim(env, conversation, diary, at_boundary, after_seconds):
     """A write has three boundaries: before it, inside its transaction, and once it is durable."""
     caretaker.ROUND_SECONDS = 0.01
-    passed, append = itertools.count(1), EventLog.append
+    passed, append, insert = itertools.count(1), EventLog.append, event_log._append
 
     def die():
         os.kill(os.getpid(), signal.SIGKILL)
@@ -157,10 +156,14 @@ def victim(env, conversation, diary, at_boundary, after_seconds):
         append(*arguments)
         boundary()
 
+    def inserting(*arguments):
+        insert(*arguments)
+        boundary()
+
     with Sayso.open(Config(env)) as sayso:
         sayso.tools.specs()
         EventLog.append = appending
-        sa.event.listen(sa.Engine, "commit", boundary)
+        event_log._append = inserting
         if after_seconds is not None:
             timer = threading.Timer(after_seconds, die)
             timer.daemon = True

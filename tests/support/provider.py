@@ -1,10 +1,12 @@
 """A loopback stand-in for the Chat Completions API, as strict about histories as the real one."""
 
+import itertools
 import json
 import re
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -23,7 +25,8 @@ class Reply:
 class Raw:
     """Bytes as they are: an error, or a stream that is odd or cut short."""
 
-    body: bytes
+    body: bytes | Iterable[bytes]
+    """Pieces go out one by one, in chunked encoding."""
     status: int = 200
     headers: dict = field(default_factory=dict)
     stall: float = 0
@@ -138,12 +141,19 @@ class _Handler(BaseHTTPRequestHandler):
     def _whole(self, raw):
         time.sleep(raw.stall)
         self.send_response(raw.status)
-        kind = "application/json" if raw.body.startswith(b"{") else "text/event-stream"
+        whole = isinstance(raw.body, bytes)
+        kind = "application/json" if whole and raw.body.startswith(b"{") else "text/event-stream"
         for name, value in {"Content-Type": kind, **raw.headers}.items():
             self.send_header(name.replace("_", "-"), value)
-        self.send_header("Content-Length", str(len(raw.body)))
-        self.end_headers()
-        self.wfile.write(raw.body)
+        if whole:
+            self.send_header("Content-Length", str(len(raw.body)))
+            self.end_headers()
+            self.wfile.write(raw.body)
+        else:
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            for piece in itertools.chain(raw.body, [b""]):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
 
     def log_message(self, *_):
         pass

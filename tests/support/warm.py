@@ -5,6 +5,7 @@ import ssl
 import tempfile
 from functools import cache
 
+import alembic.command  # noqa: F401
 import httpx2
 
 import tests.support.faults  # noqa: F401
