@@ -158,7 +158,8 @@ def test_no_page_asks_another_origin_for_anything(new_page, app):
         hits = []
         bait.verify_request = lambda *_: hits.append(1)
         hostile = (
-            f"![a]({bait.url}/a) ![b][r] <img src={bait.url}/c> <style>@import '{bait.url}/d'</style>"
+            f"![a]({bait.url}/a) ![b][r] <img src={bait.url}/c> "
+            f"<style>@import '{bait.url}/d'</style>"
             f'\n\n[r]: {bait.url}/b\n\n```mermaid\ngraph TD; A["<img src={bait.url}/e>"]\n```\n'
             f"\"'><script src={bait.url}/f></script></textarea><iframe src={bait.url}/g></iframe>"
         )

@@ -34,15 +34,18 @@ def wait_for_port(port, process, seconds=120):
     return False
 
 
+def inherited_environment():
+    """Without the developer's own Sayso settings."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(("SAYSO_", "OPENAI_"))}
+
+
 class Served:
     def __init__(self, env, folder, arguments=()):
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("SAYSO_", "OPENAI_"))
-        }
+        inherited = inherited_environment()
         self.env = {**inherited, "PYTHONPATH": str(ROOT), **{k: str(v) for k, v in env.items()}}
-        self.port, self._folder, self._arguments = free_port(), Path(folder), arguments
+        self.port, self._folder = free_port(), Path(folder)
+        options = ["--no-browser", "--port", str(self.port), *arguments]
+        self.command = [sys.executable, "-m", "agent.cli", *options]
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = self._folder / f"server-{self.port}.log"
 
@@ -51,10 +54,9 @@ class Served:
         return self._log.read_text()
 
     def start(self):
-        command = [sys.executable, "-m", "agent.cli", "--no-browser", "--port", str(self.port)]
         with self._log.open("a") as log:
             self.process = subprocess.Popen(
-                [*command, *self._arguments], cwd=self._folder, env=self.env, stdout=log, stderr=log
+                self.command, cwd=self._folder, env=self.env, stdout=log, stderr=log
             )
         assert wait_for_port(self.port, self.process), self.log
         return self

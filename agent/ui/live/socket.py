@@ -1,6 +1,7 @@
 """The socket over which a view's HTML goes out, and a person's clicks come in."""
 
 import asyncio
+import json
 import logging
 import time
 from contextlib import suppress
@@ -43,7 +44,7 @@ class Connection:
             try:
                 async for message in self._socket.iter_json():
                     answer = await asyncio.to_thread(self._act, message)
-                    await self._socket.send_json({"done": message["id"], **answer})
+                    await self._send({"done": message["id"], **answer})
                     self._asked.set()
                     self._changed.set()
             finally:
@@ -59,12 +60,16 @@ class Connection:
                 await _wait(self._changed, due - time.monotonic())
                 continue
             if update:
-                await self._socket.send_json(update)
+                await self._send(update)
             if not self._view.unfinished:
                 await self._changed.wait()
                 if self._view.pause:
                     await _wait(self._asked, self._view.pause)
             due = time.monotonic() + FRAME_SECONDS
+
+    async def _send(self, message: dict[str, Any]) -> None:
+        # As ASCII, since half of a surrogate pair may have been typed into a search box.
+        await self._socket.send_text(json.dumps(message))
 
     def _draw(self, may_wait: bool) -> dict[str, Any] | None:
         from agent.ui.live.view import Frame, template
