@@ -75,4 +75,9 @@ def _load_env_file(path: Path) -> None:
     for binding in parse_stream(io.StringIO(text)):
         if binding.error:
             raise SaysoError(f"{path}, line {binding.original.line}: write it as NAME=value.")
-    load_dotenv(stream=io.StringIO(text))
+    try:
+        load_dotenv(stream=io.StringIO(text))
+    except UnicodeEncodeError:
+        raise SaysoError(
+            f"{path} has a character that this locale lacks. Set LC_ALL=C.UTF-8, and try again."
+        ) from None

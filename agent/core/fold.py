@@ -1,7 +1,6 @@
 """State as a fold of the log. An event that would break a promise is refused here."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from agent.core import events as ev
@@ -13,6 +12,7 @@ from agent.core.values import call_digest
 
 Changes = dict[str, Any]
 T = TypeVar("T")
+Part = TypeVar("Part", State, Turn, Round, Call)
 SPAN_TURNS = 32
 
 
@@ -26,7 +26,7 @@ def fold(rows: Iterable[Row], state: State | None = None) -> State:
 def apply(state: State, row: Row, event: ev.Event) -> State:
     _require(row.seq == state.seq + 1, f"it should have number {state.seq + 1}")
     changes = _changes(state, Record(row.seq, row.at, event))
-    return replace(state, seq=row.seq, head=row.hash, at=row.at, **changes)
+    return _with(state, seq=row.seq, head=row.hash, at=row.at, **changes)
 
 
 def one_line(text: str) -> str:
@@ -72,7 +72,7 @@ def _note(state: State, record: Record[ev.Event]) -> Changes:
     note = Note(record, state.settings)
     if state.turn is None:
         return {"preamble": (*state.preamble, note)}
-    return {"turn": replace(state.turn, notes=(*state.turn.notes, note))}
+    return {"turn": _with(state.turn, notes=(*state.turn.notes, note))}
 
 
 def _open_turn(state: State, record: Record[ev.MessageSent | ev.PersonProposed]) -> Changes:
@@ -103,12 +103,12 @@ def _advance_round(state: State, record: Record[Any]) -> Changes:
         _require_settled(state)
         _require(event.first_turn < turn.number, "it leaves out the turn that it answers")
         started = Round(state.settings, state.bound, record)
-        return {"turn": replace(turn, rounds=(*turn.rounds, started))}
+        return {"turn": _with(turn, rounds=(*turn.rounds, started))}
     if last is None or last.request is None or not last.streaming:
         raise IllegalEvent("no request was waiting for it")
     changes: Changes = {}
     if isinstance(event, ev.ModelFailed):
-        asked, last = last.request.event, replace(last, failure=record)
+        asked, last = last.request.event, _with(last, failure=record)
         if event.cause == "overflow" and asked.first_turn < len(state.past):
             changes["budgets"] = {**state.budgets, asked.model: asked.size * 2 // 3}
     else:
@@ -116,8 +116,8 @@ def _advance_round(state: State, record: Record[Any]) -> Changes:
         _require(len(set(ids)) == len(ids), "it repeats a call id")
         bound = {spec.name: spec for spec in last.tools} if event.calls else {}
         calls = tuple(Call(each, record.at, bound.get(each.name)) for each in event.calls)
-        last = replace(last, reply=record, calls=calls)
-    return {**changes, "turn": replace(turn, rounds=(*turn.rounds[:-1], last))}
+        last = _with(last, reply=record, calls=calls)
+    return {**changes, "turn": _with(turn, rounds=(*turn.rounds[:-1], last))}
 
 
 def _end_or_resume(state: State, record: Record[Any]) -> Turn:
@@ -125,9 +125,9 @@ def _end_or_resume(state: State, record: Record[Any]) -> Turn:
         raise IllegalEvent("no message came before it")
     _require_settled(state)
     if isinstance(record.event, ev.TurnEnded):
-        return replace(state.turn, ended=record)
+        return _with(state.turn, ended=record)
     noted: Turn = _note(state, record)["turn"]
-    return replace(noted, ended=None, resumed_after=len(noted.rounds))
+    return _with(noted, ended=None, resumed_after=len(noted.rounds))
 
 
 def _advance_call(state: State, record: Record[ev.CallEvent]) -> Changes:
@@ -146,9 +146,16 @@ def _with_call_event(turn: Turn, record: Record[ev.CallEvent]) -> Turn | None:
     for round_ in reversed(turn.rounds):
         for call in round_.calls:
             if call.id == record.event.call:
-                moved = replace(round_, calls=_swap(round_.calls, call, _next_call(call, record)))
-                return replace(turn, rounds=_swap(turn.rounds, round_, moved))
+                moved = _with(round_, calls=_swap(round_.calls, call, _next_call(call, record)))
+                return _with(turn, rounds=_swap(turn.rounds, round_, moved))
     return None
+
+
+def _with(old: Part, **changes: Any) -> Part:
+    """`dataclasses.replace` without its checks, which took nearly half of a fold."""
+    new, values = object.__new__(type(old)), vars(old)
+    vars(new).update({name: values[name] for name in old.__dataclass_fields__}, **changes)
+    return new
 
 
 def _swap(items: tuple[T, ...], old: T, new: T) -> tuple[T, ...]:
@@ -165,30 +172,30 @@ def _next_call(call: Call, record: Record[Any]) -> Call:
                 event.digest == call_digest(event.tool, event.arguments),
                 "its digest is not that of its arguments",
             )
-            return replace(call, cards=(*call.cards, record))
+            return _with(call, cards=(*call.cards, record))
         case ev.CallDecided():
             _require(status == "pending", f"the call was {status}, not pending")
             _require(call.card and call.card.digest == event.digest, "it decides another card")
-            return replace(call, decision=record)
+            return _with(call, decision=record)
         case ev.CallStarted():
             _require(status == "approved", f"it starts a call that was {status}, not approved")
             _require(
                 call.decision and call.decision.event.digest == event.digest,
                 "it runs something other than what was approved",
             )
-            return replace(call, start=record)
+            return _with(call, start=record)
         case ev.CallFinished(late=True):
             _require(call.start and call.closure and not call.late, "no result was overdue")
-            return replace(call, late=record)
+            return _with(call, late=record)
         case ev.CallFinished():
             _require(status == "running", f"it reports on a call that was {status}")
-            return replace(call, result=record)
+            return _with(call, result=record)
         case ev.ResultReviewed():
             _require(status == "review", "no result was waiting for review")
-            return replace(call, review=record)
+            return _with(call, review=record)
         case _:
             _require(status in OPEN - {"review"}, f"the call was already {status}")
-            return replace(call, closure=record)
+            return _with(call, closure=record)
 
 
 def _require_settled(state: State) -> None:

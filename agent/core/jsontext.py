@@ -9,6 +9,7 @@ from agent.core import limits
 from agent.core.errors import InvalidArguments
 
 Json = dict[str, Any]
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def to_text(value: Any, indent: int | None = None) -> str:
@@ -17,8 +18,7 @@ def to_text(value: Any, indent: int | None = None) -> str:
 
 def digest(value: Any) -> str:
     """The same for equal JSON values, whatever their key order or spacing."""
-    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
+    return "sha256:" + hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()
 
 
 def storable(text: str) -> str:

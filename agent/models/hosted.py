@@ -13,11 +13,11 @@ from agent.core.events import ModelReplied
 from agent.core.jsontext import Json
 from agent.core.modes import is_forcing
 from agent.core.request import ModelRequest
+from agent.core.strict import definitions
 from agent.core.values import Settings, ToolSpec
 from agent.models import failures
 from agent.models.providers import Provider
 from agent.models.reply import Draft, ReplyReader
-from agent.models.strict import definitions
 from agent.models.wire import WireChat, as_wire, bound_options, connect
 
 ATTEMPTS = 3

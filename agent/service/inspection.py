@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent.core.jsontext import Json
 from agent.core.state import Round, State, Turn
-from agent.models.strict import definitions
+from agent.core.strict import definitions
 from agent.views.messages import past_request
 
 

@@ -50,7 +50,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_private(pipe, "text")
         assert reader.read() == "text"
 
@@ -73,6 +73,17 @@ def test_a_mistake_in_the_env_file_is_placed_without_quoting_it(dotenv):
     dotenv.write_text("A=1\nOPENAI_API_KEY secret value\n")
 
     with pytest.raises(SaysoError, match=r"^\.env, line 2: write it as NAME=value\.$"):
+        Config.from_environment()
+
+
+def test_a_value_that_the_locale_cannot_hold_is_explained(dotenv, monkeypatch):
+    class Ascii(dict):
+        def __setitem__(self, name, value):
+            value.encode("ascii")
+
+    dotenv.write_text("NAME=Zoë\n", "utf-8")
+    monkeypatch.setattr(os, "environ", Ascii())
+    with pytest.raises(SaysoError, match="Set LC_ALL"):
         Config.from_environment()
 
 

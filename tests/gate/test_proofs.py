@@ -1,13 +1,10 @@
-"""The scripts and the pages that hold the proof keep step with the code."""
+"""The scripts that hold the proof keep step with the code."""
 
 import pytest
 
 from benchmarks import long_run
 from benchmarks.mutations import MUTATIONS, ROOT
-from tests.support.databases import sqlite_only
 from tests.support.faults import faults_in
-
-pytestmark = sqlite_only
 
 
 def test_each_mutation_still_finds_its_line():
