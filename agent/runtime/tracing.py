@@ -107,7 +107,10 @@ class Tracer:
             requests = [r.request for r in turn.rounds if r.request and r.request.seq < row.seq]
             yield self._chat(requests[-1].event, requests[-1].at, event, turn)
         elif isinstance(event, ev.CallEvent) and (call := state.find_call(event.call)):
-            if isinstance(event, ev.CallDecided):
+            undecided = call.cards and not call.decision
+            if isinstance(event, ev.CallDecided) or (
+                isinstance(event, ev.CallClosed) and undecided
+            ):
                 yield _approval(call, event)
             elif call.start and isinstance(event, ev.CallFinished | ev.CallClosed):
                 yield _execution(call, call.start.at, event)
@@ -184,9 +187,14 @@ def _about(call: Call) -> Json:
     return {"gen_ai.tool.name": call.name, "gen_ai.tool.call.id": call.id}
 
 
-def _approval(call: Call, decided: ev.CallDecided) -> Span:
-    outcome = {"sayso.decision": decided.decision, "sayso.decided_by_rule": bool(decided.rule)}
-    content = {"sayso.decided_by": decided.rule or decided.by, "sayso.reason": decided.text}
+def _approval(call: Call, end: ev.CallDecided | ev.CallClosed) -> Span:
+    decision, rule, reason = (
+        (end.decision, end.rule, end.text)
+        if isinstance(end, ev.CallDecided)
+        else (end.outcome, "", end.reason)
+    )
+    outcome = {"sayso.decision": decision, "sayso.decided_by_rule": bool(rule)}
+    content = {"sayso.decided_by": rule or end.by, "sayso.reason": reason}
     return Span(f"approval {call.name}", call.cards[0].at, _about(call) | outcome, content)
 
 

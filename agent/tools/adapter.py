@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, get_args, get_type_hints
 
@@ -132,9 +132,9 @@ class _PythonTool:
     def injections(self) -> tuple[Injection, ...]:
         def describe(name: str, marker: Any) -> Injection:
             if isinstance(marker, FromResult):
-                return Injection(
-                    argument=name, tool=marker.tool, field=marker.field, match=marker.match
-                )
+                assert self.model
+                as_text = self.model.model_fields[name].annotation in (str, str | None)
+                return Injection(argument=name, as_text=as_text, **asdict(marker))
             secret = marker.variable if isinstance(marker, FromSecret) else None
             return Injection(argument=name, secret=secret)
 

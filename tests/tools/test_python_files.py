@@ -91,7 +91,7 @@ def test_a_person_answers_for_a_tool_without_code(office, name, given, shown):
     assert chat.answer(asked.id, asked.card.digest, "Yes").find_call(asked.id).output == "Yes"
 
 
-@pytest.mark.parametrize("notes", ["Buy tea"])
+@pytest.mark.parametrize("notes", ["Buy tea", "1.50", '{"a":1}'])
 def test_hidden_arguments_come_from_a_result_and_a_secret(office, provider, tmp_path, notes):
     (tmp_path / "notes.txt").write_text(notes)
     chat, (read, sign) = propose(

@@ -82,6 +82,14 @@ def test_a_result_that_is_withheld_is_never_exported(traced):
     assert "Headphones" not in str(spans)
 
 
+def test_a_card_that_nobody_decides_ends_its_span_too(traced, provider):
+    with traced() as (sayso, spans):
+        propose(sayso, provider, call("multiply", a=1, b=2))[0].stop()
+    named = {span.name: attributes(span) for span in spans}
+    assert named["approval multiply"]["sayso.decision"] == "cancelled"
+    assert "invoke_agent sayso" in named
+
+
 def test_failures_are_marked(traced, provider):
     with traced() as (sayso, spans):
         run(sayso, "calculator", expression="1/0")
