@@ -15,6 +15,11 @@ def refund(amount):
     return call("refund_order", order_id=1007, amount=amount)
 
 
+def test_the_manuals_example_is_sound(sayso):
+    manual = (EXAMPLES.parent / "docs/rules.md").read_text("utf-8")
+    assert len(sayso.rules.check(manual.split("```")[1].removeprefix("toml")).rules) == 2
+
+
 def test_without_rules_every_call_asks(sayso):
     assert card(sayso, "calculator", expression="1")[1].status == "pending"
 
