@@ -33,9 +33,10 @@ def show(catalogue: Catalogue, name: str) -> None:
 
 def _badges(catalogue: Catalogue, spec: ToolSpec, reworded: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        tokens = schema_tokens([spec])
         on = "On" if spec.name in catalogue.on else "Off"
         st.caption(
-            f"From {literal(spec.source)} · {on} in new chats · about {schema_tokens([spec]):,} tokens",
+            f"From {literal(spec.source)} · {on} in new chats · about {tokens:,} tokens",
             width="content",
         )
         if not spec.runnable:

@@ -1,0 +1,102 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.gated import card
+from tests.tools.support import EXAMPLES
+
+EXAMPLE = (EXAMPLES / "rules/rules.toml").read_text()
+
+
+@pytest.fixture
+def file(app):
+    path = Path(app.sayso.rules.place)
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=re.compile(f"{name}$"))
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).first.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def save(page):
+    button(page, "Save").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+
+
+def test_a_rule_is_drafted_tried_on_past_calls_and_saved(app, page, file):
+    chat, refund = card(app.sayso, "refund_order", order_id=1001, amount=30)
+    chat.reject(refund.id, refund.card.digest)
+    page.goto(f"{app.url}/rules")
+    expect(page.get_by_text("There are no rules")).to_be_visible()
+
+    button(page, "Add a rule").click()
+    choose(page, "Tool", "refund_order")
+    choose(page, "When", "amount")
+    expect(page.get_by_role("spinbutton")).to_be_visible()
+    button(page, "Add to the draft").click()
+    expect(page.get_by_text("has no value")).to_be_visible()
+    page.get_by_role("spinbutton").fill("49.99")
+    button(page, "Add to the draft").click()
+
+    expect(page.get_by_text("refund_order when amount is at most 49.99")).to_be_visible()
+    expect(page.get_by_text("1 call that a person rejected")).to_be_visible()
+    assert not file.exists()
+    save(page)
+    assert card(app.sayso, "refund_order", order_id=1001, amount=49.99)[1].status == "ran"
+
+
+def test_routes_review_and_removal_keep_the_files_comments(app, page, file):
+    file.write_text(EXAMPLE)
+    page.goto(f"{app.url}/rules")
+    button(page, "Remove").first.click()
+    expect(page.get_by_text("calculator, always")).to_have_count(0)
+
+    page.get_by_role("tab", name="Routes").click()
+    button(page, "Add a route").click()
+    page.get_by_label("Words, separated by commas").fill("times, :red[product]")
+    choose(page, "Tool choice", "multiply")
+    button(page, "Add to the draft").click()
+    expect(page.get_by_text("“times” or “:red[product]”")).to_be_visible()
+
+    page.get_by_role("tab", name="Result review").click()
+    choose(page, "Review the results of", "get_time")
+    page.keyboard.press("Escape")
+    save(page)
+
+    saved = tomllib.loads(file.read_text())
+    assert [rule["name"] for rule in saved["rule"]] == ["Small refunds", "No large refunds"]
+    assert saved["route"][1] == {"words": ["times", ":red[product]"], "tool_choice": "multiply"}
+    assert saved["review"] == ["query_user_db", "get_time"]
+    assert "# A person reads" in file.read_text()
+
+
+def test_a_broken_file_is_mended_as_text_and_a_rivals_edit_is_kept(app, page, file):
+    file.write_text(EXAMPLE.replace('"calculator"', '"calculater"'))
+    page.goto(f"{app.url}/rules")
+    expect(page.get_by_text("line 7: there is no tool “calculater”")).to_be_visible()
+
+    box = page.get_by_label("The rules, as TOML")
+    box.fill("[[rule]\n")
+    button(page, "Save").click()
+    expect(page.get_by_text("This draft cannot be saved")).to_be_visible()
+    box.fill(EXAMPLE)
+    save(page)
+    assert file.read_text() == EXAMPLE
+
+    box.fill("# Mine\n")
+    box.blur()
+    expect(page.get_by_text("This is a draft")).to_be_visible()
+    file.write_text("# Theirs\n")
+    button(page, "Save").click()
+    expect(page.get_by_text("changed elsewhere")).to_be_visible()
+    button(page, "Discard").click()
+    expect(box).to_have_value("# Theirs\n")
