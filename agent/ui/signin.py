@@ -61,7 +61,8 @@ def account() -> None:
     with st.sidebar.container(
         border=True, horizontal=True, vertical_alignment="center", key="account"
     ):
-        st.markdown(f"**{literal(person.name)}**  \n:small[{person.role.capitalize()}]")
+        who = f"**{literal(person.name)}**  \n:small[{person.role.capitalize()}]"
+        st.markdown(who, width="stretch")
         _sign_out_button()
     st.sidebar.html(RETURN_TO_PLACE, unsafe_allow_javascript=True)
 

@@ -103,6 +103,7 @@ RIGHTS = {
     "Transfer.recording": (READERS, lambda t: t.s.files.recording(t.chat)),
     "Transfer.follow_cue": (READERS, lambda t: t.s.files.follow_cue(t.chat, 0)),
     "Lab.variant": (MEMBERS, lambda t: t.s.lab.variant("A")),
+    "Lab.unused_name": (MEMBERS, lambda t: t.s.lab.unused_name("S")),
     "Lab.runs": (MEMBERS, lambda t: t.s.lab.runs()),
     "Lab.run": (MEMBERS, lambda t: t.s.lab.run("none")),
     "Lab.resume": (MEMBERS, lambda t: t.s.lab.resume("none")),
