@@ -1,21 +1,25 @@
 """Holding a small model's answer to the results that it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from agent.core.provenance import numbers_in
-from agent.models.local.prompts import Done, Exchange
+from agent.models.local.history import Done, Exchange
 
 
-def is_grounded(answer: str, current: Exchange) -> bool:
-    """Whether it invents no number, and draws on every result that has a number of its own."""
+def is_grounded(answer: str, current: Exchange, passed_on: Collection[str]) -> bool:
+    """Whether it invents no number, and draws on every result that has a number of its own.
+
+    The results of the tools in `passed_on` went into another call, and need no mention.
+    """
     said = numbers_in(answer)
     asked = numbers_in(current.question)
     results = [numbers_in(call.result or "") for call in current.done]
+    due = [r for call, r in zip(current.done, results, strict=True) if call.name not in passed_on]
     known = asked.union(*results, *(numbers_in(str(call)) for call in current.done))
     return (
         bool(answer.strip())
         and all(_among(number, known) for number in said)
-        and all(any(_among(n, result) for n in said) for result in results if result - asked)
+        and all(any(_among(n, result) for n in said) for result in due if result - asked)
     )
 
 

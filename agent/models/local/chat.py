@@ -1,8 +1,6 @@
-"""A LangChain chat model that gives any chat GGUF tool calling, with every tool_choice enforced."""
+"""A LangChain chat model that gives any chat GGUF tool calling, under every tool_choice."""
 
-import json
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
@@ -26,67 +24,13 @@ from agent.core.jsontext import Json, to_text
 from agent.core.request import ModelRequest, new_id
 from agent.models import failures
 from agent.models.local import answers, choices, prompts
-from agent.models.local.prompts import Done, Exchange
-from agent.models.reply import Draft, ModelFailure, ReplyReader
+from agent.models.local.chooser import Chooser
+from agent.models.local.history import Exchange, read
+from agent.models.local.session import Session
+from agent.models.reply import Draft, ReplyReader
 from agent.models.wire import WireChat, as_wire
 
-CHOICE_TOKENS, ANSWER_TOKENS, CHAT_TOKENS = 400, 160, 512
-
-
-@dataclass
-class _Session:
-    """The requests behind one reply, kept so that the inspector can show them."""
-
-    server: WireChat
-    options: Json
-    prompts: list[list[Json]] = field(default_factory=list)
-    tokens_in: int = 0
-    tokens_out: int = 0
-    finish: str = ""
-
-    def generate(self, messages: list[Json], limit: int, **extra: Any) -> Iterator[str]:
-        self.prompts.append(messages)
-        self.finish = ""
-        body = {"max_tokens": limit, "stream_options": {"include_usage": True}, **self.options}
-        for chunk in self.server.stream_wire(messages, extra_body=body | extra):
-            if usage := chunk.get("usage"):
-                self.tokens_in += usage["prompt_tokens"]
-                self.tokens_out += usage["completion_tokens"]
-            for choice in chunk["choices"]:
-                self.finish = choice.get("finish_reason") or self.finish
-                yield choice["delta"].get("content") or ""
-
-    def choose(
-        self, prompt: list[Json], offered: Sequence[Json], at_least: int, at_most: int
-    ) -> Generator[AIMessageChunk, None, list[choices.Chosen]]:
-        if not offered:
-            return []
-        schema, listed = prompts.calls_schema(offered, at_least, at_most), ""
-        shape = {"type": "json_schema", "json_schema": {"name": "calls", "schema": schema}}
-        for piece in self.generate(prompt, CHOICE_TOKENS, response_format=shape):
-            listed += piece
-            yield AIMessageChunk(content="")  # lets a Stop through
-        try:
-            unique = {
-                to_text(call): (call["name"], call["arguments"]) for call in json.loads(listed)
-            }
-        except ValueError:
-            raise ModelFailure(
-                "The local model ran out of room while writing its calls. Ask for less at a time."
-            ) from None
-        return list(unique.values())
-
-    def closing(self, **metadata: Any) -> AIMessageChunk:
-        used, made = self.tokens_in, self.tokens_out
-        return AIMessageChunk(
-            content="",
-            response_metadata={"finish_reason": self.finish, "prompts": self.prompts, **metadata},
-            usage_metadata={
-                "input_tokens": used,
-                "output_tokens": made,
-                "total_tokens": used + made,
-            },
-        )
+ANSWER_TOKENS, CHAT_TOKENS = 160, 512
 
 
 class LocalChatModel(BaseChatModel):
@@ -145,55 +89,43 @@ class LocalChatModel(BaseChatModel):
         **_unused: Any,
     ) -> Iterator[AIMessageChunk]:
         """`needs` maps a tool to those whose results it is handed."""
-        options = {"temperature": temperature or 0} | (
-            {"max_tokens": max_tokens} if max_tokens else {}
-        )
-        session = _Session(self.server, options)
-        system, history = _read(messages)
-        current, needs = history[-1], needs or {}
-        offered = choices.under_mode(functions, tool_choice)
-        if current.done and tool_choice == "auto":
-            offered = choices.still_asked_for(offered, current, needs)
+        session = Session(self.server, temperature or 0, max_tokens)
+        system, history = read(messages)
         most = 1 if parallel_tool_calls is False else prompts.MOST_CALLS
-        shown = offered if current.done else functions
-        prompt = prompts.choosing(system, shown, history)
-        calls = yield from session.choose(prompt, offered, int(tool_choice != "auto"), most)
-        if tool_choice == "auto":
-            calls = choices.grounded(calls, functions, history)
-        if tool_choice in ("auto", "any"):
-            for producer in choices.missing_producers(calls, functions, current, needs):
-                calls = [*(yield from session.choose(prompt, [producer], 1, 1)), *calls][:most]
-        if calls:
+        chooser = Chooser(session, system, history, functions, needs or {}, most)
+        for _ in chooser.choose(tool_choice):
+            yield AIMessageChunk(content="")  # lets a Stop through
+        if chooser.calls:
             pieces = [
                 tool_call_chunk(name=name, args=to_text(arguments), id=new_id(), index=index)
-                for index, (name, arguments) in enumerate(calls)
+                for index, (name, arguments) in enumerate(chooser.calls)
             ]
             yield AIMessageChunk(content="", tool_call_chunks=pieces)
             yield session.closing(finish_reason="tool_calls")
-            return
-        yield from self._answer(session, system, history)
+        elif history[-1].done:
+            yield from _answer(session, system, history[-1], needs or {})
+        else:
+            for token in session.generate(prompts.chatting(system, history), CHAT_TOKENS):
+                yield AIMessageChunk(content=token.text)
+            yield session.closing(notes=chooser.notes)
 
-    def _answer(
-        self, session: _Session, system: str, history: list[Exchange]
-    ) -> Iterator[AIMessageChunk]:
-        current = history[-1]
-        if not current.done:
-            for piece in session.generate(prompts.chatting(system, history), CHAT_TOKENS):
-                yield AIMessageChunk(content=piece)
+
+def _answer(
+    session: Session, system: str, current: Exchange, needs: choices.Needs
+) -> Iterator[AIMessageChunk]:
+    # Shown a question that its results do not cover, a small model invents the rest.
+    if all(call.as_proposed for call in current.done):
+        text = ""
+        for token in session.generate(prompts.answering(system, current), ANSWER_TOKENS):
+            text += token.text
+            yield AIMessageChunk(content="")
+        passed_on = {producer for call in current.done for producer in needs.get(call.name, ())}
+        if session.finish == "stop" and answers.is_grounded(text, current, passed_on):
+            yield AIMessageChunk(content=text)
             yield session.closing()
             return
-        # Shown a question that its results do not cover, a small model invents the rest.
-        if all(call.result is not None for call in current.done):
-            text = ""
-            for piece in session.generate(prompts.answering(system, current), ANSWER_TOKENS):
-                text += piece
-                yield AIMessageChunk(content="")
-            if session.finish == "stop" and answers.is_grounded(text, current):
-                yield AIMessageChunk(content=text)
-                yield session.closing()
-                return
-        yield AIMessageChunk(content=answers.plain_account(current.done))
-        yield session.closing(finish_reason="stop", voice="app")
+    yield AIMessageChunk(content=answers.plain_account(current.done))
+    yield session.closing(finish_reason="stop", voice="app")
 
 
 def ask(model: LocalChatModel, request: ModelRequest, draft: Draft) -> ModelReplied:
@@ -219,31 +151,14 @@ def ask(model: LocalChatModel, request: ModelRequest, draft: Draft) -> ModelRepl
     except Exception as error:
         raise failures.explain(error, "the local model") from error
     sent = {"local_prompts": metadata.get("prompts", [])}
-    return reader.finish(sent=sent, voice=metadata.get("voice", "model"))
+    voice, notes = metadata.get("voice", "model"), tuple(metadata.get("notes", ()))
+    return reader.finish(sent=sent, voice=voice, notes=notes)
 
 
 def warm(model: LocalChatModel, request: ModelRequest) -> None:
     functions = [tool.definition["function"] for tool in request.tools]
     prompt = prompts.choosing(request.settings.system_prompt, functions, [Exchange("Hi", [], "")])
     try:
-        list(_Session(model.server, {}).generate(prompt, 1))
+        list(Session(model.server).generate(prompt, 1))
     except Exception as error:
         raise failures.explain(error, "the local model") from error
-
-
-def _read(messages: list[BaseMessage]) -> tuple[str, list[Exchange]]:
-    system = "\n".join(message.text for message in messages if message.type == "system")
-    history: list[Exchange] = []
-    proposed: dict[str | None, Any] = {}
-    for message in messages:
-        if message.type == "human":
-            history.append(Exchange(message.text, [], ""))
-        elif isinstance(message, AIMessage) and history:
-            proposed = {call["id"]: call for call in message.tool_calls}
-            history[-1] = history[-1]._replace(answer=message.text)
-        elif isinstance(message, ToolMessage) and (call := proposed.get(message.tool_call_id)):
-            result = message.text if message.status == "success" else None
-            history[-1].done.append(Done(call["name"], call["args"], result))
-    if not history:
-        raise ValueError("The local model needs a human message to reply to.")
-    return system, history

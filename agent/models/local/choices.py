@@ -1,15 +1,14 @@
 """Narrowing what a small model may choose. Given a free hand, it calls tools for no reason."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from agent.core.jsontext import Json
 from agent.core.provenance import numbers_in
-from agent.models.local.prompts import Exchange
+from agent.models.local.examples import Chosen
+from agent.models.local.grounding import stems
+from agent.models.local.history import Exchange
 
-Chosen = tuple[str, Json]
 Needs = Mapping[str, Sequence[str]]
-STEM = 5
 
 
 def under_mode(functions: Sequence[Json], choice: str) -> list[Json]:
@@ -26,7 +25,7 @@ def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) 
     described = [
         f"{f['name']} {f.get('description', '')}" for f in functions if f["name"] in called
     ]
-    unmet = _stems(current.question) - _stems(" ".join(described))
+    unmet = stems(current.question) - stems(" ".join(described))
     unused = numbers_in(current.question) - numbers_in(" ".join(map(str, current.done)))
     return [
         each
@@ -34,7 +33,7 @@ def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) 
         if each["name"] not in called
         and (
             (unused and called.intersection(needs.get(each["name"], ())))
-            or (_stems(each["name"]) & unmet and (unused or not numbers_in(current.question)))
+            or (stems(each["name"]) & unmet and (unused or not numbers_in(current.question)))
         )
     ]
 
@@ -45,13 +44,3 @@ def missing_producers(
     present = {name for name, _ in calls} | {call.name for call in current.done}
     wanted = {producer for name, _ in calls for producer in needs.get(name, ())} - present
     return [each for each in functions if each["name"] in wanted]
-
-
-def grounded(
-    calls: Sequence[Chosen], functions: Sequence[Json], history: Sequence[Exchange]
-) -> list[Chosen]:
-    return list(calls)
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:STEM] for word in re.findall(r"[^\W\d_]{4,}", text.casefold())}

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from agent.core.jsontext import Json
+from agent.models.local import examples
+from agent.models.local.examples import Chosen, Example
+from agent.models.local.history import Done, Exchange
 
 MOST_CALLS = 8
+REMEMBERED = 3
 LONGEST_HINT = 100
 CHOOSE = (
     "You pick the function calls that a request needs, and reply with them as a JSON list. "
@@ -17,59 +21,17 @@ CHOOSE = (
 ANSWER = "Answer the question in one or two sentences, using the results only. Use every result."
 CHAT = "You are a friendly assistant. Keep your answers short."
 
-# The examples bring tools of their own and come first, so that they stay cached whatever is bound.
-HOME_TOOLS = (
-    "find_book(title: string): Find a book in the library.\n"
-    "set_lamp(room: string, level: integer, colour?: string): Set a lamp's brightness."
-)
-TANK_TOOL = "tank_volume(radius: number, depth: number): Work out the volume of a round tank."
-EXAMPLES: tuple[tuple[str, str, list[tuple[str, Json]]], ...] = (
-    (HOME_TOOLS, "Hello there!", []),
-    ("", "Do you have Emma?", [("find_book", {"title": "Emma"})]),
-    ("", "What is a volcano?", []),
-    (
-        "",
-        "Dim the hall lamp to 20 and find Dracula",
-        [("set_lamp", {"room": "hall", "level": 20}), ("find_book", {"title": "Dracula"})],
-    ),
-    ("", "Write a short poem about lamps", []),
-    (TANK_TOOL, "What is the area of a square with sides of 4 m?", []),
-    (
-        TANK_TOOL,
-        "How much do round tanks of radius 2 and 5 hold, if both are 3 deep?",
-        [("tank_volume", {"radius": 2, "depth": 3}), ("tank_volume", {"radius": 5, "depth": 3})],
-    ),
-    (TANK_TOOL, "Who invented the water tank?", []),
-)
-
-
-class Done(NamedTuple):
-    """A call of this turn, and what came of it."""
-
-    name: str
-    arguments: Json
-    result: str | None
-
-    def __str__(self) -> str:
-        given = ", ".join(f"{key}={_dumps(value)}" for key, value in self.arguments.items())
-        return f"{self.name}({given})"
-
-
-class Exchange(NamedTuple):
-    question: str
-    done: list[Done]
-    answer: str
-
 
 def choosing(system: str, functions: Sequence[Json], history: Sequence[Exchange]) -> list[Json]:
     messages = [_say("system", f"{CHOOSE}\n\n{system}".strip())]
-    for listing, question, calls in EXAMPLES:
-        messages += [_request(listing, question), _calls(calls)]
     listing = "\n".join(map(_signature, functions))
-    *earlier, current = history[-3:]
-    for exchange in earlier:
-        calls = [(call.name, call.arguments) for call in exchange.done]
-        messages += [_request(listing, exchange.question), _calls(calls)]
+    taught = examples.for_built_in(functions)
+    for example in () if taught else examples.GENERAL:
+        messages += [_request(example.listing, example.request), _calls(example.calls)]
+    *earlier, current = history[-REMEMBERED:]
+    taught += [Example(e.question, [(c.name, c.arguments) for c in e.done]) for e in earlier]
+    for example in taught:
+        messages += [_request(listing, example.request), _calls(example.calls)]
         listing = ""
     known = [call for exchange in history[-2:] for call in exchange.done if call.result]
     facts = f"{_results(known, 500)}\n" if known else ""
@@ -83,7 +45,10 @@ def answering(system: str, current: Exchange) -> list[Json]:
 
 def chatting(system: str, history: Sequence[Exchange]) -> list[Json]:
     messages = [_say("system", system or CHAT)]
+    # Shown a question whose call had no result, it would make one up.
     for exchange in history:
+        if any(call.result is None for call in exchange.done):
+            continue
         messages.append(_say("user", exchange.question))
         if exchange.answer:
             messages.append(_say("assistant", exchange.answer))
@@ -162,7 +127,7 @@ def _results(done: Sequence[Done], limit: int = 1500) -> str:
     return "Results:\n" + "\n".join(f"{call} = {(call.result or '')[:limit]}" for call in done)
 
 
-def _calls(calls: Sequence[tuple[str, Json]]) -> Json:
+def _calls(calls: Sequence[Chosen]) -> Json:
     return _say("assistant", _dumps([{"name": name, "arguments": args} for name, args in calls]))
 
 
