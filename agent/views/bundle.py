@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, ValidationError
 
 from agent.core import limits
 from agent.core.errors import IllegalEvent, SaysoError
@@ -21,6 +21,8 @@ LATEST = 2.5e11  # seconds: a date much after this cannot be written
 
 
 class TourInfo(Value):
+    model_config = ConfigDict(str_max_length=limits.MESSAGE_CHARS)
+
     title: str = Field(max_length=limits.TITLE_CHARS)
     summary: str = ""
     voice: Literal["recorded", "scripted"] = "recorded"
@@ -71,21 +73,32 @@ def read_bundle(text: str, name: str) -> Bundle:
         raise SaysoError(
             f"{name} is not a Sayso file. Make one with: sayso export ID --format json"
         )
-    if document.get("version") != FORMAT:
+    version = document.get("version")
+    if isinstance(version, int) and version > FORMAT:
         raise SaysoError(
-            f"{name} has format {document.get('version')!a:.20}, and this Sayso reads {FORMAT}. "
-            "Upgrade Sayso to open it."
+            f"{name} has format {version}, and this Sayso reads {FORMAT}. Upgrade Sayso to open it."
         )
     try:
+        if version != FORMAT:
+            raise ValueError("its version is wrong")
         conversations = [_verify(each, name) for each in document["conversations"]]
-        tour = TourInfo.model_validate(document["tour"]) if "tour" in document else None
         if not conversations or len({each.id for each in conversations}) < len(conversations):
-            raise ValueError
-    except (KeyError, TypeError, ValueError):
-        raise SaysoError(
-            f"{name} is damaged: a part is missing or wrong. Export it again."
-        ) from None
-    return Bundle(conversations, tour)
+            raise ValueError("it has no conversation, or the same one twice")
+    except (KeyError, TypeError, ValueError) as error:
+        why = {KeyError: f"{error} is missing", ValueError: str(error)}
+        cause = why.get(type(error), "a part of it is of the wrong kind")
+        raise SaysoError(f"{name} is damaged: {cause}. Export it again.") from None
+    return Bundle(conversations, _tour(document["tour"], name) if "tour" in document else None)
+
+
+def _tour(section: object, name: str) -> TourInfo:
+    """This is the part of a file that people edit, so a mistake is named."""
+    try:
+        return TourInfo.model_validate(section)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ("tour", *first["loc"])))
+        raise SaysoError(f"{name} has a mistake at {place}: {first['msg']}. Mend it.") from None
 
 
 def _open(fields: Json, key: str, items: Sequence[str]) -> str:
@@ -105,7 +118,7 @@ def _verify(conversation: Json, name: str) -> Verified:
     if not (
         CONVERSATION_ID.fullmatch(conversation["id"]) and isinstance(entries, list) and entries
     ):
-        raise ValueError
+        raise ValueError("a conversation lacks a proper id, or its events")
 
     def failure(number: int, kind: str, why: object) -> SaysoError:
         place = f"event {number}{kind} of conversation {conversation['id']}"

@@ -8,6 +8,7 @@ from agent.core.errors import SaysoError
 from agent.core.jsontext import Json
 from agent.core.redaction import Redactor
 from agent.core.state import Round, State
+from agent.core.strict import definitions
 from agent.views.exports.masking import masked
 from agent.views.exports.transcript import history
 
@@ -29,7 +30,7 @@ def script(conversation: str, state: State, redactor: Redactor) -> str:
     }
     values = {
         "model": _set_only(model),
-        "tools": [_definition(spec.definition["function"], redactor) for spec in round_.tools],
+        "tools": [_masked(each, redactor) for each in definitions(round_.tools, settings.strict)],
         "binding": _binding(round_),
         "round_limit": settings.round_limit,
         "prompt": redactor(turn.opener.event.text),
@@ -41,8 +42,9 @@ def script(conversation: str, state: State, redactor: Redactor) -> str:
     return Template(TEMPLATE.read_text("utf-8")).substitute(literals)
 
 
-def _definition(function: Json, redactor: Redactor) -> Json:
-    return {key: masked(value, redactor) for key, value in function.items()}
+def _masked(definition: Json, redactor: Redactor) -> Json:
+    function = {key: masked(value, redactor) for key, value in definition["function"].items()}
+    return {**definition, "function": function}
 
 
 def _binding(round_: Round) -> Json:
@@ -50,7 +52,6 @@ def _binding(round_: Round) -> Json:
         {
             "tool_choice": round_.tool_choice,
             "parallel_tool_calls": None if round_.settings.parallel else False,
-            "strict": round_.settings.strict or None,
         }
     )
 
