@@ -71,7 +71,7 @@ def spread(values: Sequence[tuple[str, float]], names: Sequence[str], unit: str)
         "field": "name",
         "type": "nominal",
         "scale": {"domain": list(map(reveal, names))},
-        "axis": {"title": None, "labelLimit": 120},
+        "axis": {"title": None, "labelLimit": 120, "labelFlush": False},
     }
     _draw(rows, {"layer": layers, "encoding": {"y": y}}, 30 * len(names) + 40, f"{unit} a request")
 
@@ -130,7 +130,7 @@ def _layer(mark: Json, **encoding: Json) -> Json:
 def _draw(rows: Sequence[Json], spec: Json, height: int, alt: str) -> None:
     frame = {
         "background": "transparent",
-        "padding": 1,
+        "padding": dict.fromkeys(("left", "top", "right", "bottom"), 1),
         "autosize": {"type": "fit", "contains": "padding"},
     }
     st.vega_lite_chart(list(rows), spec | frame, width="stretch", height=height, alt=alt)

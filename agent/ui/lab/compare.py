@@ -35,14 +35,13 @@ def show() -> None:
             )
             with st.container():
                 ways = VARIED[varied](tools)
-        chosen = launch.sampling(TAB, 5, pick_model=varied != "Models")
 
-        def plan() -> Plan:
+        def plan(chosen: launch.Sampling) -> Plan:
             shared = settings | chosen.settings
             variants = [lab.variant(label, **shared | own) for label, own in ways.items()]
             return lab.plan(f"{varied}: {case.prompt}", variants, [case], chosen.samples)
 
-        launch.run_button(TAB, "Compare", plan)
+        launch.controls(TAB, "Compare", plan, samples=5, pick_model=varied != "Models")
     if run_id := launch.started(TAB):
         report.show(run_id, TAB)
     else:

@@ -22,64 +22,70 @@ def model_titles() -> dict[str, str]:
     return {model.id: model.title for model in current().models.all()}
 
 
-def sampling(tab: str, samples: int, pick_model: bool = True) -> Sampling:
-    settings: Json = {}
-    with st.container(horizontal=True):
-        if pick_model:
-            titles = model_titles()
-            settings["model"] = st.selectbox(
-                "Model",
-                titles,
-                format_func=titles.__getitem__,
-                key=f"{tab}-model",
-                width=260,
-                persist_state="session",
-            )
-        samples = st.number_input(
-            "Samples",
-            1,
-            MOST_SAMPLES,
-            samples,
-            key=f"{tab}-samples",
-            width=140,
-            help="How often each request is repeated. More samples give narrower intervals.",
-            persist_state="session",
-        )
-        temperature = st.number_input(
-            "Temperature",
-            0.0,
-            2.0,
-            None,
-            0.1,
-            "%.1f",
-            key=f"{tab}-temperature",
-            width=160,
-            placeholder="Default",
-            help="A local model's default is 0, at which every sample is the same.",
-            persist_state="session",
-        )
-    return Sampling(
-        samples, settings | ({} if temperature is None else {"temperature": temperature})
-    )
-
-
-def run_button(tab: str, label: str, make_plan: Callable[[], Plan]) -> None:
+def controls(
+    tab: str,
+    label: str,
+    make_plan: Callable[[Sampling], Plan],
+    samples: int = 1,
+    pick_model: bool = True,
+) -> None:
     """The button, and beside it how many requests it makes, or why it can make none."""
     lab = current().lab
-    try:
-        note = cost(make_plan())
-    except SaysoError as error:
-        note = str(error)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = _sampling(tab, samples, pick_model)
+        try:
+            note = _cost(make_plan(chosen))
+        except SaysoError as error:
+            note = str(error)
         # Never disabled: text that is still being typed arrives together with the click.
         clicked = st.button(label, type="primary", icon=":material/play_arrow:", key=f"{tab}-run")
-        st.caption(literal(note))
+        st.caption(literal(note), width=280)
     if clicked:
         with explained():
-            plan, shown = make_plan(), started(tab)
+            plan, shown = make_plan(chosen), started(tab)
             # A double click must not pay for everything twice.
             if not (shown and (last := lab.run(shown)).running and last.plan == plan):
                 st.session_state[f"{tab}-started"] = lab.start(plan).id
+
+
+def _sampling(tab: str, samples: int, pick_model: bool) -> Sampling:
+    settings: Json = {}
+    if pick_model:
+        titles = model_titles()
+        settings["model"] = st.selectbox(
+            "Model",
+            titles,
+            format_func=titles.__getitem__,
+            key=f"{tab}-model",
+            width=230,
+            persist_state="session",
+        )
+    samples = st.number_input(
+        "Samples",
+        1,
+        MOST_SAMPLES,
+        samples,
+        key=f"{tab}-samples",
+        width=135,
+        help="How often each request is repeated. More samples give narrower intervals.",
+        persist_state="session",
+    )
+    temperature = st.number_input(
+        "Temperature",
+        0.0,
+        2.0,
+        None,
+        0.1,
+        "%.1f",
+        key=f"{tab}-temperature",
+        width=155,
+        placeholder="Default",
+        help="A local model's default is 0, at which every sample is the same.",
+        persist_state="session",
+    )
+    return Sampling(
+        samples, settings | ({} if temperature is None else {"temperature": temperature})
+    )
 
 
 def started(tab: str) -> str | None:
@@ -88,7 +94,7 @@ def started(tab: str) -> str | None:
     return run_id if run_id in current().lab.runs() else None
 
 
-def cost(plan: Plan) -> str:
+def _cost(plan: Plan) -> str:
     hosted = current().lab.hosted_requests(plan)
     requests = counted(plan.size, "request")
     if not hosted:

@@ -6,9 +6,11 @@ from typing import TypeVar
 
 import streamlit as st
 
+from agent.core.jsontext import to_text
 from agent.lab.bench import Run
 from agent.lab.figures import Flip
 from agent.lab.runs import Result
+from agent.lab.scoring import SeenCall
 from agent.ui.session import current, explained, open_chat
 from agent.ui.text import literal
 from agent.views.visible import reveal
@@ -30,7 +32,7 @@ def grouped(run: Run, results: Sequence[Result], key: str) -> None:
     def show(shown: list[list[Result]]) -> None:
         for first, *others in shown:
             with st.container(gap="xxsmall"):
-                _reply(first)
+                _reply(first, narrow=True)
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.caption(f"{len(others) + 1} of {len(results)}")
                     _open_button(run, first, key)
@@ -89,13 +91,18 @@ def _page(items: Sequence[T], key: str) -> Sequence[T]:
     return items[(number - 1) * PAGE : number * PAGE]
 
 
-def _reply(result: Result) -> None:
+def _reply(result: Result, narrow: bool = False) -> None:
     if result.calls:
-        _code("\n".join(map(str, result.calls)))
+        _code("\n".join(_stacked(call) if narrow else str(call) for call in result.calls))
     else:
         st.text(_excerpt(result.error or f"“{result.text}”"))
     for problem in filter(None, (call.problem for call in result.calls)):
         st.caption(f":red[:material/error: Invalid.] {literal(_excerpt(problem))}")
+
+
+def _stacked(call: SeenCall) -> str:
+    arguments = [f"{name}: {to_text(value)}" for name, value in call.arguments.items()]
+    return "\n  ".join([call.name, *filter(None, [call.unread]), *arguments])
 
 
 def _open_button(run: Run, result: Result, key: str) -> None:

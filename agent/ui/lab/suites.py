@@ -37,12 +37,11 @@ def show() -> None:
             return
         name, cases = picked
         _table(name, cases)
-        chosen = launch.sampling(TAB, 1)
 
-        def plan() -> Plan:
+        def plan(chosen: launch.Sampling) -> Plan:
             return lab.plan(name, [lab.variant("", **chosen.settings)], cases, chosen.samples)
 
-        launch.run_button(TAB, "Run the suite", plan)
+        launch.controls(TAB, "Run the suite", plan)
     if run_id := launch.started(TAB):
         report.show(run_id, TAB)
 
@@ -79,7 +78,7 @@ def _table(name: str, cases: list[Case]) -> None:
     # A selection is a list of positions, so it must not outlive the list.
     key = f"suites-table-{hash((name, *(case.id for case in cases)))}"
     table = st.dataframe(
-        rows, hide_index=True, key=key, on_select="rerun", height=min(290, 38 + 35 * len(rows))
+        rows, hide_index=True, key=key, on_select="rerun", height=min(213, 38 + 35 * len(rows))
     )
     ticked = set(table.selection.rows)
     if ticked and st.button(

@@ -33,9 +33,8 @@ def show() -> None:
         _faults([reworded, *(specs[other] for other in bound if other != name)])
         if picked := suites.pick(TAB):
             title, cases = picked
-            chosen = launch.sampling(TAB, 1)
 
-            def plan() -> Plan:
+            def plan(chosen: launch.Sampling) -> Plan:
                 if reworded.definition == specs[name].definition:
                     raise SaysoError("Change a description first.")
                 if not (usable := [case for case in cases if case.tools is None]):
@@ -44,7 +43,7 @@ def show() -> None:
                 after = lab.variant("After", {name: wording}, tools=bound, **chosen.settings)
                 return lab.plan(f"Tune {name}: {title}", [before, after], usable, chosen.samples)
 
-            launch.run_button(TAB, "Measure before and after", plan)
+            launch.controls(TAB, "Measure before and after", plan)
     if run_id := launch.started(TAB):
         report.show(run_id, TAB)
 
