@@ -29,7 +29,7 @@ def choose(page, label, option):
 
 def save(page):
     button(page, "Save").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.get_by_text("Saved. The rules apply")).to_be_visible()
 
 
 def test_a_rule_is_drafted_tried_on_past_calls_and_saved(app, page, file):
@@ -70,6 +70,8 @@ def test_routes_review_and_removal_keep_the_files_comments(app, page, file):
     page.get_by_role("tab", name="Result review").click()
     choose(page, "Review the results of", "get_time")
     page.keyboard.press("Escape")
+    page.get_by_role("tab", name="As text").click()
+    expect(page.get_by_label("The rules, as TOML")).to_have_value(re.compile('"get_time"'))
     save(page)
 
     saved = tomllib.loads(file.read_text())

@@ -2,6 +2,7 @@ import json
 import re
 import sys
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -30,7 +31,6 @@ def detail(page):
 
 def search(page, words):
     page.get_by_label("Search the tools").fill(words)
-    page.keyboard.press("Enter")
 
 
 def test_reading_a_tool_and_trying_it_through_the_gate(app, page):
@@ -57,7 +57,7 @@ def test_many_sources_with_one_broken_one_slow_and_one_changed(serve, page, tmp_
     (folder := tmp_path / "tools").mkdir()
     (folder / "hello.py").write_text(SOURCE)
     (folder / "broken__.py").write_text("\n\nimport no_such_module")
-    slow = {"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}
+    slow = {"command": sys.executable, "args": ["-c", "import time; time.sleep(300)"]}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"sleepy": slow}}))
     api = describe_api(tmp_path / "shop.json", 300, provider.url)
     server = serve(SAYSO_TOOLS=folder, SAYSO_MCP=tmp_path / "mcp.json", SAYSO_OPENAPI=api)
@@ -66,26 +66,31 @@ def test_many_sources_with_one_broken_one_slow_and_one_changed(serve, page, tmp_
     page.goto(f"{server.url}/tools")
 
     page.get_by_text("310 tools from 5 sources").wait_for(timeout=120_000)
-    expect(page.get_by_role("alert").first).to_contain_text("broken__.py, line 3: ModuleNotFound")
-    expect(page.locator("summary", has_text="sleepy")).to_contain_text("Loading")
+    expect(page.get_by_text("broken__.py, line 3: ModuleNotFoundError")).to_be_visible()
     expect(detail(page).get_by_text(MARKUP)).to_have_count(2)
     assert not [url for url in fetched if ":9/" in url]
 
     (folder / "hello.py").write_text(SOURCE.replace("Say hello.", "Say goodbye."))
     button(page, "Reload").click()
     expect(detail(page).locator("pre")).to_contain_text('+  "description": "Say goodbye.')
+    expect(page.locator("summary", has_text="sleepy")).to_contain_text("Loading")
     button(page, "Accept this change").click()
     expect(page.get_by_text("1 tool changed")).to_have_count(0)
 
     search(page, "nothing like it")
     expect(page.get_by_text("No tool matches")).to_be_visible()
-    search(page, "shop.")
+    search(page, "in the shop.")
     page.locator("details", has_text="OpenAPI").get_by_text("Chat with only these").click()
     expect(page.get_by_text("Switch off at least 172")).to_be_visible()
     search(page, "PARCEL delete")
     expect(page.get_by_role("radio")).to_have_count(8)
     button(page, "Chat with only these").click()
     expect(page.locator(".controls")).to_contain_text("8/310")
+
+    children = psutil.Process(server.process.pid).children()
+    server.process.terminate()
+    server.process.wait(60)
+    assert not any(child.is_running() for child in children)
     assert "Traceback" not in server.log
 
 

@@ -231,6 +231,13 @@ def test_a_changed_helper_is_reloaded_and_flagged_until_accepted(open_sayso, wri
     assert sayso.tools.changed() == {}
 
 
+def test_a_change_between_two_starts_is_flagged(load):
+    first = load(function("f", 1))
+    before = first.tools.specs()["f"]
+    first.close()
+    assert load(function("f", 2)).tools.changed() == {"f": before}
+
+
 def test_other_wording_reaches_the_model_and_is_not_flagged(sayso, provider):
     sayso.tools.override("multiply", Wording(description="Times.", parameters={"a": "Left."}))
     propose(sayso, provider, call("multiply", a=1, b=2), tools=["multiply"])

@@ -6,8 +6,15 @@ import streamlit as st
 
 from agent.service import Sayso
 from agent.ui.session import explained
+from agent.ui.text import literal
 
-TEXT_BOX = "rules-text"
+EXAMPLE = """\
+# Empty, so every call waits for a person. For example:
+
+[[rule]]
+tool = "refund_order"
+effect = "allow"
+when.amount.at_most = 50"""
 
 
 @dataclass
@@ -28,6 +35,10 @@ class Draft:
     @property
     def unsaved(self) -> bool:
         return self.text != self.base
+
+    def key(self, name: str) -> str:
+        """For a widget that starts afresh whenever the text changes, and so is never stale."""
+        return f"{name}-{hash(self.text)}"
 
 
 def buttons(draft: Draft) -> bool:
@@ -50,14 +61,15 @@ def save(sayso: Sayso, draft: Draft) -> None:
 
 def text_box(sayso: Sayso, draft: Draft) -> None:
     def take() -> None:
-        draft.text = st.session_state[TEXT_BOX]
+        draft.text = st.session_state[key]
 
-    st.session_state[TEXT_BOX] = draft.text
+    key = draft.key("rules-text")
     st.text_area(
         "The rules, as TOML",
-        key=TEXT_BOX,
+        draft.text,
+        key=key,
         on_change=take,
         height=420,
-        placeholder='[[rule]]\ntool = "refund_order"\neffect = "allow"\nwhen.amount.at_most = 50',
+        placeholder=EXAMPLE,
     )
-    st.text(sayso.rules.place)
+    st.caption(literal(sayso.rules.place))

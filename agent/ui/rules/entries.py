@@ -58,11 +58,11 @@ def review(sayso: Sayso, policy: Policy, draft: Draft | None) -> None:
 
     def take() -> None:
         with explained():
-            draft.text = with_review(draft.text, st.session_state["reviewed"])
+            draft.text = with_review(draft.text, st.session_state[key])
 
-    st.session_state["reviewed"] = list(dict.fromkeys(policy.review))
+    key, reviewed = draft.key("reviewed"), list(dict.fromkeys(policy.review))
     tools = list(dict.fromkeys([*sayso.tools.specs(), *policy.review]))
-    st.multiselect("Review the results of", tools, key="reviewed", on_change=take)
+    st.multiselect("Review the results of", tools, reviewed, key=key, on_change=take)
 
 
 def _row(text: str, draft: Draft | None, section: Section, index: int) -> None:
@@ -71,14 +71,12 @@ def _row(text: str, draft: Draft | None, section: Section, index: int) -> None:
             if draft.text == shown:  # after a double click, another entry has this place
                 draft.text = without_entry(shown, section, index)
 
-    with st.container(
-        border=True, horizontal=True, vertical_alignment="center", key=f"{section}-{index}"
-    ):
+    with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(text, width="stretch")
         if draft:
             st.button(
                 "Remove",
-                f"remove-{section}-{index}-{hash(draft.text)}",
+                draft.key(f"remove-{section}-{index}"),
                 on_click=remove,
                 args=(draft, draft.text),
                 type="tertiary",

@@ -51,7 +51,7 @@ def show(sayso: Sayso, text: str) -> None:
 def _call(call: Rejudged, place: int) -> None:
     was = HISTORY.get(call.was, f"It was {call.was}")
     arguments = to_text(call.arguments)
-    with st.container(gap="xxsmall", key=f"rejudged-{place}"):
+    with st.container(gap="xxsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"{EFFECTS[call.would]} **{literal(call.tool)}**", width="stretch")
             if st.button("Open chat", f"open-{place}", type="tertiary"):

@@ -19,7 +19,8 @@ def pick(catalogue: Catalogue) -> str | None:
     search = st.text_input(
         "Search the tools",
         placeholder="Search names and descriptions",
-        icon=":material/search:",
+        type="search",
+        live=True,
         label_visibility="collapsed",
     ).strip()
     own_first = sorted(catalogue.sources, key=lambda source: source.kind == BUILT_IN)
