@@ -1,13 +1,20 @@
 """Plain words for what the log holds."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from agent.core import events as ev
 from agent.core import modes
-from agent.core.jsontext import to_text
+from agent.core.errors import InvalidArguments
+from agent.core.jsontext import parse_value, to_text
 from agent.core.state import OPEN, Call, Note, Round, Turn
 from agent.core.values import Settings
 from agent.views.status import STATUS
+
+MOST_FACTS = 12
+Facts = tuple[tuple[str, str], ...]
 
 
 def duration(seconds: float) -> str:
@@ -28,6 +35,36 @@ def value_text(value: Any) -> str:
 
 def arguments_line(arguments: dict[str, Any]) -> str:
     return ", ".join(f"{name}: {value_text(value)}" for name, value in arguments.items())
+
+
+def facts(value: Any) -> Facts:
+    """The first few named values in a JSON value, however deep they stand."""
+    found = tuple(islice(_leaves("", value), MOST_FACTS + 1))
+    return found if len(found) <= MOST_FACTS else (*found[:MOST_FACTS], ("and more", "…"))
+
+
+def facts_in(text: str) -> Facts:
+    """Empty unless the text is a JSON object or list."""
+    with suppress(InvalidArguments):
+        if text.startswith(("{", "[")):
+            return facts(parse_value(text))
+    return ()
+
+
+def gist(text: str) -> str:
+    named = (f"{name}: {value}" if name else value for name, value in facts_in(text))
+    return " · ".join(named) or text
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _leaves(key, child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _leaves(name, child)
+    else:
+        yield name, value_text(value)
 
 
 def outcome(call: Call) -> str:

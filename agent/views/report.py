@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
+from agent.core.fold import one_line
 from agent.core.redaction import Redactor
 from agent.core.state import Call, State
 from agent.views.html import TEMPLATES, page, stylesheet
@@ -20,12 +21,19 @@ def report(conversation: str, state: State, redactor: Redactor) -> str:
         redactor,
         conversation=conversation,
         state=state,
+        title=_whole_title(state),
         stylesheet=Markup(stylesheet() + (TEMPLATES / "report.css").read_text("utf-8")),
         summary=" ".join(_summary(state, calls)),
         caveats=list(_caveats(state)),
         outcomes=Counter(call.status for call in calls),
         charts=[(0, setup_chart(state)), *charts] if state.preamble else charts,
     )
+
+
+def _whole_title(state: State) -> str:
+    """A title cut from the first message could end halfway through a value to mask."""
+    first = state.turns[0].opener.event.text if state.turn else ""
+    return first if one_line(first) == state.title else state.title
 
 
 def _summary(state: State, calls: list[Call]) -> Iterator[str]:
@@ -39,11 +47,11 @@ def _summary(state: State, calls: list[Call]) -> Iterator[str]:
         yield "Nothing ran."
         return
     by_rule = sum(1 for call in started if call.decision and call.decision.event.rule)
-    ways = {"a person": len(started) - by_rule, "a rule": by_rule}
-    approvals = " and ".join(f"{number:,} by {who}" for who, number in ways.items() if number)
-    yield f"{len(started):,} went ahead, each approved first: {approvals}."
+    for who, number in {"A person": len(started) - by_rule, "A rule": by_rule}.items():
+        if number:
+            yield f"{who} approved {count(number, 'call')}, which went ahead."
     if stopped := len(calls) - len(started):
-        yield f"{stopped:,} did not run."
+        yield f"The other {count(stopped, 'call') if stopped > 1 else 'call'} did not run."
 
 
 def _caveats(state: State) -> Iterator[str]:

@@ -1,20 +1,11 @@
 """A turn as a story for an audience: one plain sentence a step, and no JSON."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
 
-from agent.core.errors import InvalidArguments
-from agent.core.jsontext import parse_value
 from agent.core.state import Call, Round, Turn
 from agent.views import phrases
 from agent.views.status import STATUS, Tone
 from agent.views.timeline import Lane, Step, chart
-
-MOST_FACTS = 8
-Facts = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -23,7 +14,7 @@ class Scene:
     tone: Tone | None
     headline: str
     words: str = ""
-    facts: Facts = ()
+    facts: phrases.Facts = ()
     is_reply: bool = False
     voice: str = ""
     """The label of a reply that no model gave just now."""
@@ -67,7 +58,7 @@ def _of_call(scene: Scene, part: str, call: Call) -> Scene:
             f"The gate holds {call.name} for a decision" if part == "card" else scene.headline
         )
         words = card.preview.title if card.preview else ""
-        return replace(scene, headline=headline, words=words, facts=_facts(card.arguments))
+        return replace(scene, headline=headline, words=words, facts=phrases.facts(card.arguments))
     if part == "decision" and call.decision:
         runs = call.decision.event.decision == "approved"
         words = f"{call.name} may run, exactly as shown." if runs else f"{call.name} does not run."
@@ -82,22 +73,5 @@ def _of_call(scene: Scene, part: str, call: Call) -> Scene:
 
 
 def _with_output(scene: Scene, call: Call) -> Scene:
-    with suppress(InvalidArguments):
-        if isinstance(value := parse_value(call.output or ""), dict | list):
-            return replace(scene, words="", facts=_facts(value))
-    return replace(scene, words=call.output or "")
-
-
-def _facts(value: Any) -> Facts:
-    return tuple(islice(_leaves("", value), MOST_FACTS))
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from _leaves(key.replace("_", " "), child)
-    elif isinstance(value, list):
-        for child in value:
-            yield from _leaves(name, child)
-    else:
-        yield name, phrases.value_text(value)
+    facts = phrases.facts_in(call.output or "")
+    return replace(scene, words="" if facts else call.output or "", facts=facts)

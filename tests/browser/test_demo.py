@@ -113,7 +113,7 @@ def test_a_masked_report_downloads_and_opens_offline(screen, settled, new_page, 
 
     reader = new_page(offline=True)
     reader.goto((tmp_path / "report.html").as_uri())
-    expect(reader.locator(".lead")).to_contain_text("1 by a person. 1 did not run.")
+    expect(reader.locator(".lead")).to_contain_text("The other call did not run.")
     expect(reader.locator(".decision").last).to_contain_text("Reason: I can do that myself")
     assert not re.search(r"\bann\b", reader.locator("main").text_content(), re.IGNORECASE)
 

@@ -11,8 +11,7 @@ def test_a_mask_covers_every_place_even_where_text_is_cut(open_sayso, provider, 
     )
     sayso = open_sayso(**bank.env)
     chat = sayso.chat()
-    chat.send(f"Pay {secret}"[:100], system_prompt=secret)
-    chat.rename("A payment")
+    chat.send(f"Pay Ann and her friend at the long street, {secret}", system_prompt=secret)
     first, second = chat.wait(60).waiting_calls
     chat.approve(first.id, first.card.digest)
     chat.reject(second.id, second.card.digest, secret)
@@ -34,6 +33,6 @@ def test_the_summary_counts_what_ran_and_who_let_it(open_sayso, provider, bank, 
     chat.approve(waiting.id, waiting.card.digest)
     chat.wait(60)
     assert (
-        "In 1 turn, 3 tool calls came to the gate. 2 went ahead, each approved first: "
-        "1 by a person and 1 by a rule. 1 did not run."
+        "In 1 turn, 3 tool calls came to the gate. A person approved 1 call, which went ahead. "
+        "A rule approved 1 call, which went ahead. The other call did not run."
     ) in sayso.files.export(chat.id, "html")

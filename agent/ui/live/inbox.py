@@ -5,7 +5,7 @@ from functools import partial
 from agent.ui.live.decisions import Deciding, Desk
 from agent.ui.live.view import Frame, template
 
-MOST_SHOWN = 20
+FIRST_SCREEN, MOST_SHOWN = 4, 20
 
 
 class InboxView(Deciding):
@@ -13,7 +13,9 @@ class InboxView(Deciding):
 
     def draw(self, frame: Frame) -> str:
         page, slots = template("inbox.html"), []
-        for item in self.sayso.inbox(MOST_SHOWN):
+        # Each conversation has to be read in, so the top of the list goes ahead of the rest.
+        self.unfinished = frame.previous is None
+        for item in self.sayso.inbox(FIRST_SCREEN if self.unfinished else MOST_SHOWN):
             desk = Desk(item.chat, item.state, item.chat.can_decide)
             obstacle = item.call.status == "pending" and desk.obstacle(item.call)
             name = f"{item.chat.id}/{item.call.id}"
