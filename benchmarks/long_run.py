@@ -12,6 +12,8 @@ import sys
 import tempfile
 from collections import Counter, deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from agent.config import Config
@@ -20,6 +22,7 @@ from tests.support import faults
 from tests.support.bank import Bank
 from tests.support.provider import Provider
 
+LANES = 4
 BOUNDARIES = 27
 TURN_SECONDS = 0.08
 Env = dict[str, str]
@@ -28,6 +31,15 @@ Trial = Callable[[Sayso, Env, faults.Diary, random.Random, int], Outcome]
 
 
 def kills(sayso: Sayso, env: Env, diary: faults.Diary, luck: random.Random, wanted: int) -> Outcome:
+    """Several conversations at a time, so that a kill also meets other processes' writes."""
+    shares = [len(range(lane, wanted, LANES)) for lane in range(LANES)]
+    lucks = [random.Random(luck.random()) for _ in shares]
+    with ThreadPoolExecutor(LANES) as pool:
+        lanes = list(pool.map(partial(_lane, sayso, env, diary), lucks, shares))
+    return [chat for chats, _ in lanes for chat in chats], sum((c for _, c in lanes), Counter())
+
+
+def _lane(sayso: Sayso, env: Env, diary: faults.Diary, luck: random.Random, wanted: int) -> Outcome:
     """Each process takes up what the last one left, so recoveries are killed too."""
     chats, counts = [sayso.chat()], Counter[str]()
     while counts.total() < wanted:

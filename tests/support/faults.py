@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
@@ -141,13 +142,19 @@ def was_killed(env, conversation, diary, *, at_boundary=0, after_seconds=None):
 
 def victim(env, conversation, diary, at_boundary, after_seconds):
     """A write has three boundaries: before it, inside its transaction, and once it is durable."""
-    caretaker.ROUND_SECONDS = 0.01
+    caretaker.ROUND_SECONDS = 0.03
     passed, append, insert = itertools.count(1), EventLog.append, event_log._append
 
     def die():
         os.kill(os.getpid(), signal.SIGKILL)
 
-    def boundary(*_):
+    def die_at(moment):
+        """By processor time, so that the moments cover the whole turn on a busy machine too."""
+        while time.process_time() < moment:
+            time.sleep(0.001)
+        die()
+
+    def boundary():
         if next(passed) == at_boundary:
             die()
 
@@ -165,9 +172,8 @@ def victim(env, conversation, diary, at_boundary, after_seconds):
         EventLog.append = appending
         event_log._append = inserting
         if after_seconds is not None:
-            timer = threading.Timer(after_seconds, die)
-            timer.daemon = True
-            timer.start()
+            moment = time.process_time() + after_seconds
+            threading.Thread(target=die_at, args=(moment,), daemon=True).start()
         finish_turn(sayso.chat(conversation), diary)
 
 
