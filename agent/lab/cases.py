@@ -1,9 +1,9 @@
 """A test case: a prompt or a history, and the calls that are expected of it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from agent.core.jsontext import Json, to_text
 from agent.core.state import Round, State, Turn
@@ -16,7 +16,7 @@ NO_TOOL = "no tool"
 
 
 class ExpectedCall(Value):
-    name: str
+    name: Annotated[str, StringConstraints(strip_whitespace=True)]
     arguments: Json | None = None
     """None accepts any. A value may be `{"any_of": [...], "optional": true}`."""
 

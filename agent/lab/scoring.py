@@ -1,6 +1,7 @@
 """Whether a reply's calls are the ones that a case expects."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from agent.core.jsontext import Json
 from agent.core.values import ToolSpec, Value
 from agent.lab.cases import ANY_OF, OPTIONAL, Case, ExpectedCall, call_text
+from agent.tools.arguments import NUMERAL
 
 
 class SeenCall(Value):
@@ -52,6 +54,8 @@ class _Judge:
         if not missing:
             return f"It also proposed {surplus[0]}." if surplus and not extra else ""
         namesake = next((call for call in surplus if call.name == missing[0].name), None)
+        if missing[0].name not in self.schemas:
+            return f"It could not propose {missing[0].name}, which is not bound."
         if namesake is None:
             instead = f", and proposed {surplus[0].name}" if surplus else ""
             return f"It left out {missing[0].name}{instead}."
@@ -115,9 +119,11 @@ class _Judge:
             return same_length and all(map(self._equal, expected, actual))
         if isinstance(expected, str) and isinstance(actual, str):
             return self._plain(expected) == self._plain(actual)
+        if isinstance(expected, str) and NUMERAL.fullmatch(expected) and not self.loose:
+            expected = float(expected)  # as the gate reads a model's "3"
         return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
 
     def _plain(self, text: str) -> str:
         if self.loose:
             return re.sub(r"[ ,./\-_*^]", "", text).lower().replace("'", '"')
-        return "".join(text.casefold().split())
+        return "".join(unicodedata.normalize("NFC", text).casefold().split())

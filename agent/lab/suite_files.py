@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ MOST_CASES = 100_000
 HEADER_SEARCH_LINES = 20
 NO_TOOL = ("", "none", "no tool", "-")
 COLUMNS = {"expected_tool": "tool", "expected_arguments": "arguments", "args": "arguments"}
+KEYS = ("prompt", *Case.model_fields)
 ROLES = ("system", "user", "assistant", "tool")
 MISSHAPEN = (TypeError, AttributeError, IndexError, RecursionError)
 ROW_ERRORS = (SaysoError, ValueError, KeyError, *MISSHAPEN)
@@ -157,6 +159,10 @@ def _case(row: Json, fallback_id: str, answers: dict[str, Any] | None) -> Case:
         case = bfcl.to_case(row, answers)
     else:
         fields = {key.strip().casefold(): value for key, value in row.items()}
+        # A note or a category is the author's own. A misspelt key stays, and is refused.
+        fields = {
+            k: v for k, v in fields.items() if k in KEYS or get_close_matches(k, KEYS, cutoff=0.8)
+        }
         fields["id"] = str(fields.get("id", fallback_id))
         if "prompt" in fields:
             prompt = {"role": "user", "content": fields.pop("prompt")}

@@ -19,7 +19,7 @@ def ship(**arguments):
 
 
 def judge(calls, **fields):
-    tools = [tool(speed={"type": "string", "default": "slow"})]
+    tools = [tool(speed={"type": "string", "default": "slow"}), tool("hold")]
     return fault(Case.of_prompt("c", "Go", **fields), [SeenCall(**each) for each in calls], tools)
 
 
@@ -29,6 +29,8 @@ def judge(calls, **fields):
         ({"kg": 2}, {"kg": 2.0}, True),
         ({"kg": 1}, {"kg": True}, False),
         ({"kg": 2}, {"kg": "2"}, False),
+        ({"kg": "2"}, {"kg": 2}, True),
+        ({"to": "Zu\u0308rich"}, {"to": "Zürich"}, True),
         ({"kg": 2}, {}, False),
         ({"kg": None}, {}, False),
         ({}, {"kg": 2}, False),
@@ -54,6 +56,7 @@ def test_arguments(expected, actual, right):
     ("calls", "fields", "said"),
     [
         ([], {"expected": [ship(kg=1)]}, "It left out ship."),
+        ([], {"expected": [{"name": "shpi"}]}, "It could not propose shpi, which is not bound."),
         ([ship(kg=1)], {"expected": []}, "It also proposed ship(kg=1)."),
         ([ship(kg=1)] * 2, {"expected": [ship(kg=1)]}, "It also proposed ship(kg=1)."),
         ([ship(kg=1)], {"expected": [ship(kg=1)] * 2}, "It left out ship."),

@@ -89,6 +89,11 @@ def test_a_bad_line_is_named_and_the_others_are_kept(line, said):
     assert problem.startswith("s.jsonl, line 3: ") and said in problem
 
 
+def test_an_authors_own_keys_and_stray_spaces_do_no_harm():
+    line = '{"Prompt ": "Go", "note": "easy", "expected": [{"name": " multiply "}]}'
+    assert read(line, "s.jsonl") == ([("Go", "multiply")], [])
+
+
 @pytest.mark.parametrize(
     ("text", "name", "said"),
     [
