@@ -103,7 +103,7 @@ class Engine:
         threading.Thread(target=load, daemon=True, name="warm-up").start()
 
     def close(self) -> None:
-        self.runner.closed.set()
+        self.runner.close()
         self._caretaker.join(timeout=2)
         self.registry.close()
         self.connections.close()

@@ -27,6 +27,7 @@ Command = Callable[[State], Sequence[ev.Event]]
 Observer = Callable[[str, Batch], None]
 
 SAVE_RETRY_SECONDS = 0.5
+CLOSING_SECONDS = 5
 WORKER_GONE = "Sayso stopped while this was under way."
 
 
@@ -86,12 +87,18 @@ class Runner:
             batch = self.ledger.transact(conversation, build, origin or Origin(""))
             self._stop_what_was_closed(conversation, batch.state)
             self._begin(conversation, batch.state, claimed)
+            for observer in self.observers if batch.written else ():
+                observer(conversation, Batch(batch.state, batch.written[len(prefix) :]))
         if batch.written:
             self.signals.notify(conversation, ANY_CONVERSATION)
-            fresh = Batch(batch.state, batch.written[len(prefix) :])
-            for observer in self.observers:
-                observer(conversation, fresh)
         return batch.state
+
+    def close(self) -> None:
+        """Begin no more writes from workers, and let those that are under way end."""
+        self.closed.set()
+        for lock in map(self.ledger.lock, self.busy()):
+            if lock.acquire(timeout=CLOSING_SECONDS):
+                lock.release()
 
     def delete(self, conversation: str) -> None:
         with self.ledger.lock(conversation):

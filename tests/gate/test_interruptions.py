@@ -1,5 +1,7 @@
 """Timeouts, cancellations, late results and stops."""
 
+import time
+
 import pytest
 
 from agent.core.errors import SaysoError
@@ -122,6 +124,22 @@ def test_a_request_cut_by_a_restart_is_offered_for_retry(open_sayso, provider):
     assert "Sayso stopped" in second.wait(60).turn.failure.message
     second.retry()
     assert second.wait(60).turn.answer
+
+
+def test_closing_waits_until_observers_have_seen_the_last_write(open_sayso):
+    sayso, seen = open_sayso(), []
+
+    def slow(conversation, batch):
+        time.sleep(0.3 * bool(batch.state.turn.answer))
+        seen.extend(event.type for _, event in batch.written)
+
+    chat = sayso.chat()
+    chat.caller.engine.runner.observers.append(slow)
+    chat.send("Hi")
+    until(lambda: chat.state().turn.answer)
+    sayso.close()
+
+    assert seen[-1] == "model_replied"
 
 
 def test_a_fault_while_checking_one_call_does_not_hang_the_turn(chat, provider, monkeypatch):
