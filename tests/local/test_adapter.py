@@ -144,6 +144,12 @@ def test_a_call_that_it_hesitates_to_begin_is_not_made(say, odds, calls):
     assert len(say("Tell me of Tokyo", written, tools=["get_time"]).calls) == calls
 
 
+@pytest.mark.parametrize(("odds", "calls"), [(0.1, 0), (0.9, 1)])
+def test_a_tool_that_only_the_grammar_chose_is_not_called(say, odds, calls):
+    written = hesitant(('[{"name": "get', 1), ("_time", odds), ('", "arguments": {}}]', 1))
+    assert len(say("Tell me a joke", written).calls) == calls
+
+
 def test_after_the_wrong_tool_it_gets_a_second_choice(say, provider):
     wrong = ("calculate_compound_interest", {"principal": 144, "rate_percent": 5, "years": 8})
     right = ("calculator", {"expression": "sqrt(144)"})

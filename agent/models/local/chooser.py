@@ -9,10 +9,12 @@ from agent.core.jsontext import Json
 from agent.core.provenance import numbers_in
 from agent.models.local import choices, examples, prompts
 from agent.models.local.examples import Chosen
-from agent.models.local.grounding import Evidence
+from agent.models.local.grounding import Evidence, stated_numbers, stems
 from agent.models.local.history import Exchange
 from agent.models.local.session import Candidate, Session
 
+LEAST_CONVICTION = 0.4
+"""Wanting a tool that is not there, it takes any other, whose name is then a surprise to it."""
 DOUBT = 0.75
 """Without examples of the bound tools, a call that it begins less surely is rarely wanted."""
 
@@ -76,15 +78,19 @@ class Chooser:
 
     def _vet(self, call: Candidate, function: Json, needed: bool) -> Chosen | None:
         """The call without its made-up optional arguments. None if it should not be made at all."""
-        made_up = self._evidence.made_up(call, function)
+        question, made_up = self.history[-1].question, self._evidence.made_up(call, function)
         required = function.get("parameters", {}).get("required", ())
         lacking = [name for name in made_up if name in required]
         if not needed and lacking:
             self._misused.add(call.name)
-            self.notes = [
-                f"No tool ran. The model thought of {call.name}, "
-                f"and the message does not give its {' or '.join(lacking)}."
-            ]
+            if stems(call.name) & stems(question):
+                self.notes = [
+                    f"No tool ran. The model thought of {call.name}, "
+                    f"and the message does not give its {' or '.join(lacking)}."
+                ]
+            return None
+        uses_a_number = stated_numbers(question) & stated_numbers(str(call.arguments))
+        if not (needed or uses_a_number or call.conviction >= LEAST_CONVICTION):
             return None
         return call.name, {
             k: v for k, v in call.arguments.items() if k in required or k not in made_up

@@ -31,13 +31,25 @@ class Candidate:
     arguments: Json
     tokens: Sequence[Token]
 
+    @property
+    def conviction(self) -> float:
+        """How likely the model was to begin a call here, and to name this tool."""
+        name_ends = self._text.find(self.name, self._text.find(":")) + len(self.name)
+        return self._likelihood(self._text.find("{"), name_ends)
+
     def certainty(self, value: str) -> float:
         """How likely the model was to write this argument."""
-        text, written = "".join(token.text for token in self.tokens), to_text(value)
-        start = text.rfind(written)
-        end, total, at = start + len(written) - 1, 0.0, 0
-        for token in self.tokens if start >= 0 else ():
-            if at < end and at + len(token.text) > start + 1:
+        start = self._text.rfind(written := to_text(value))
+        return self._likelihood(start + 1, start + len(written) - 1) if start >= 0 else 1.0
+
+    @property
+    def _text(self) -> str:
+        return "".join(token.text for token in self.tokens)
+
+    def _likelihood(self, start: int, end: int) -> float:
+        total, at = 0.0, 0
+        for token in self.tokens:
+            if at < end and at + len(token.text) > start:
                 total += token.logprob
             at += len(token.text)
         return math.exp(total)
