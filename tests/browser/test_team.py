@@ -192,6 +192,7 @@ def issuer():
         process.terminate()
 
 
+@pytest.mark.timeout(600)  # three sign-ins, after fetching the provider
 def test_signing_in_through_an_oidc_provider(issuer, share, sayso, provider, new_page, tmp_path):
     sayso.team.admit("kim@example.com", "approver")
     chat = sayso.chat()
