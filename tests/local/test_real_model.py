@@ -6,6 +6,7 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from agent.config import Config
 from agent.models.local.weights import Weights
 from agent.service import Sayso
+from tests.support.provider import Provider
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 pytestmark = pytest.mark.timeout(900)  # the first test may have to download it
@@ -21,8 +22,12 @@ def local(request, tmp_path_factory):
             pytest.skip(f"The model hub cannot be reached: {type(error).__name__}")
     path = weights.fetch(lambda activity, progress: None)
     env = {"SAYSO_HOME": str(tmp_path_factory.mktemp("home")), "SAYSO_MODEL": f"local:{path}"}
-    with Sayso.open(Config(env)) as sayso:
-        yield sayso
+    with Provider() as proxy, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        patch.setenv("no_proxy", "")
+        with Sayso.open(Config(env)) as sayso:
+            yield sayso
+        assert proxy.requests == [], "a local model's prompts must stay on this machine"
 
 
 def ask(local, prompt, **settings):

@@ -101,6 +101,8 @@ class LocalModel:
             self._chat = self._serve(path)
         except (SaysoError, OSError) as error:
             self.problem = str(error)
+        except Exception as error:  # or the page would say "Loading" for ever
+            self.problem = f"The local model could not start: {error!r}. Try again."
         self._report("", None)
 
     def _serve(self, path: Path) -> "LocalChatModel":
@@ -116,6 +118,8 @@ class LocalModel:
             )
             assert process.stdin and process.stdout
             print(json.dumps(order), file=process.stdin, flush=True)
+            import httpx2
+
             from agent.models.local.chat import LocalChatModel
             from agent.models.wire import connect
 
@@ -123,6 +127,7 @@ class LocalModel:
                 if line.startswith("listening "):
                     address = f"{line.split()[1]}/v1"
                     server = connect(address, key, self.weights.title, SLOWEST_PROMPT_SECONDS)
+                    server.http_client = httpx2.Client(trust_env=False)  # never through a proxy
                     return LocalChatModel(server=server)
             log.seek(0)
             last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
