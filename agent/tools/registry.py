@@ -107,8 +107,10 @@ class Registry:
                 self._slots = [_Slot(source) for source in self._discover()]
                 self._rebuild()
                 here = [slot for slot in self._slots if not slot.source.remote]
-                for group in [here, *([slot] for slot in self._slots if slot.source.remote)]:
-                    threading.Thread(target=self._load, args=(group,), daemon=True).start()
+                # The first page needs the built-in tools, so the SDKs' imports wait their turn.
+                away = [([slot], here[:1]) for slot in self._slots if slot.source.remote]
+                for job in [(here, []), *away]:
+                    threading.Thread(target=self._load, args=job, daemon=True).start()
             return self._slots
 
     def reload(self) -> None:
@@ -129,7 +131,9 @@ class Registry:
         for slot in self._slots or []:
             slot.source.close()
 
-    def _load(self, slots: list[_Slot]) -> None:
+    def _load(self, slots: list[_Slot], after: list[_Slot]) -> None:
+        for earlier in after:
+            earlier.ready.wait()
         for slot in slots:
             try:
                 slot.loaded = slot.source.load()
