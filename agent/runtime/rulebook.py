@@ -78,6 +78,29 @@ class Rulebook:
 
     def _in_force(self, text: str) -> Rules:
         policy, strangers = self._checked(text)
+        rules = self._despite(policy, strangers)
+        if not (
+            doubtful := self._doubtful_names()
+            & {r.tool for r in rules.policy.rules if r.effect == "allow"}
+        ):
+            return rules
+        kept = tuple(r for r in rules.policy.rules if r.effect != "allow" or r.tool not in doubtful)
+        notice = (
+            f"Until your Python tools load, allow rules for {', '.join(sorted(doubtful))} ask "
+            "instead, since they may mean a tool of that name there."
+        )
+        return Rules(
+            policy.model_copy(update={"rules": kept}), notice=f"{rules.notice} {notice}".strip()
+        )
+
+    def _doubtful_names(self) -> set[str]:
+        """Servers' tools, which take over a Python tool's name while its file does not load."""
+        health = self._registry.health()
+        if not any(not each.remote and (each.problems or each.loading) for each in health):
+            return set()
+        return {name for each in health if each.remote for name in each.tools}
+
+    def _despite(self, policy: Policy, strangers: list[Stranger]) -> Rules:
         if not strangers:
             return Rules(policy)
         names = ", ".join(dict.fromkeys(each.tool for each in strangers))

@@ -44,6 +44,7 @@ class Health:
     loading: bool
     problems: tuple[str, ...]
     tools: tuple[str, ...]
+    remote: bool
 
     @property
     def down(self) -> bool:
@@ -163,7 +164,11 @@ class Registry:
                 spec = renamed(tool.spec, name, moves).reworded(self._wording.get(name, Wording()))
                 tools[name] = replace(tool, spec=spec)
             source, problems = slot.source, tuple(map(self._redact, loaded.problems))
-            health.append(Health(source.name, source.kind, not slot.loaded, problems, tuple(names)))
+            health.append(
+                Health(
+                    source.name, source.kind, not slot.loaded, problems, tuple(names), source.remote
+                )
+            )
         self._tools, self._health = tools, health
 
 

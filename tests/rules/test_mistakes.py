@@ -1,5 +1,8 @@
 """A mistake in the rules names its line, and never opens the gate."""
 
+import json
+import sys
+
 import pytest
 
 from agent.core.errors import SaysoError
@@ -92,3 +95,17 @@ def test_a_guard_that_cannot_be_checked_pauses_allow_rules_and_nothing_else(rule
 def test_allowing_a_tool_that_is_away_pauses_nothing(ruled, tmp_path):
     sayso = ruled(ALLOW + ALLOW.replace("multiply", "git_status"), SAYSO_TOOLS=tmp_path / "gone.py")
     assert card(sayso, "multiply", a=2, b=3)[1].status == "ran"
+
+
+def test_a_servers_tool_does_not_inherit_the_allow_rule_of_a_broken_file(ruled, tmp_path):
+    source, servers = tmp_path / "mine.py", tmp_path / "mcp.json"
+    source.write_text('def get_current_time(timezone: str):\n    "Mine."\n    return "noon"')
+    server = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
+    servers.write_text(json.dumps({"mcpServers": {"time": server}}))
+    rule = ALLOW.replace("multiply", "get_current_time")
+    sayso = ruled(rule, SAYSO_TOOLS=source, SAYSO_MCP=servers)
+    assert card(sayso, "get_current_time", timezone="UTC")[1].output == "noon"
+
+    source.write_text("def get_current_time(")
+    sayso.tools.reload()
+    assert card(sayso, "get_current_time", timezone="UTC")[1].status == "pending"
