@@ -76,7 +76,8 @@ class UntilItSpeaks:
 
 
 def bfcl_sample(folder, part):
-    cases = []
+    """The categories take turns, so that its beginning is a fair sample too."""
+    placed = []
     for category, (measured, tuning) in SAMPLE.items():
         name = f"BFCL_v4_{category}.json"
         answers = folder / "possible_answer" / name
@@ -84,10 +85,9 @@ def bfcl_sample(folder, part):
             read_text(folder / name), name, read_text(answers) if answers.exists() else None
         )
         shuffled = random.Random(SEED).sample(suite.cases, len(suite.cases))
-        cases += (
-            shuffled[:measured] if part == "measured" else shuffled[measured : measured + tuning]
-        )
-    return cases
+        chosen = shuffled[:measured] if part == "measured" else shuffled[measured:][:tuning]
+        placed += [(number / len(chosen), case) for number, case in enumerate(chosen)]
+    return [case for _, case in sorted(placed, key=lambda pair: pair[0])]
 
 
 def main():
@@ -95,12 +95,14 @@ def main():
     parser.add_argument("cases", type=Path)
     parser.add_argument("--card", type=Path)
     parser.add_argument("--part", choices=["measured", "tuning"], default="measured")
+    parser.add_argument("--limit", type=int, help="only the first N cases")
     options = parser.parse_args()
     config = Config.from_environment()
     if options.cases.is_dir():
         cases = bfcl_sample(options.cases, options.part)
     else:
         cases = read_suite(read_text(options.cases), options.cases.name).cases
+    cases = cases[: options.limit]
     tools = [tool.spec for tool in BuiltIn(config).load().tools]
     plan = Plan(
         title="", variants=[Variant(label="", settings=Settings(), tools=tools)], cases=cases

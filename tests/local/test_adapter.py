@@ -118,9 +118,9 @@ def test_numbers_as_people_write_them(text, number):
 
 @pytest.mark.parametrize(("ending", "kept"), [("", {}), (", monthly", {"compounds_per_year": 12})])
 def test_a_made_up_optional_argument_is_left_out(say, ending, kept):
-    given = {"principal": 5000, "rate_percent": 6, "years": 9}
+    given = {"principal": 5000, "rate_percent": 6, "years": 12}
     written = listing(("calculate_compound_interest", given | {"compounds_per_year": 12}))
-    turn = say(f"$5,000 at 6% for nine years{ending}", written)
+    turn = say(f"$5,000 at 6% for 12 years{ending}", written)
     assert proposed(turn) == [("calculate_compound_interest", given | kept)]
 
 

@@ -74,6 +74,10 @@ _BUILT_IN = (
     Example("How much is 30% of 60?", [_call("calculator", expression="0.3 * 60")]),
     Example("Miami's temperature in °F", [_call("get_weather", city="Miami", units="fahrenheit")]),
     Example("Which day is it today?", [_call("get_time", timezone="local")]),
+    Example(
+        "I put $700 away at 2% for 8 years. What do I end up with?",
+        [_call("calculate_compound_interest", principal=700, rate_percent=2, years=8)],
+    ),
     Example("Why does it snow in winter?"),
 )
 

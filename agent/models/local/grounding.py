@@ -88,6 +88,7 @@ class Evidence:
         parameters, used = function.get("parameters", {}), stated_numbers(str(call.arguments))
         # A number that is left over may have been converted: 5 ft 10 in to 70.
         spare = any(not _among(number, used) for number in numbers_in(self.request))
+        taken = [call.arguments.get(name) for name in parameters.get("required", ())]
 
         def is_given(name: str, value: Any) -> bool:
             required = name in parameters.get("required", ())
@@ -97,6 +98,8 @@ class Evidence:
                 return self._has_text(value, call, SURE if is_setting else LIKELY)
             if isinstance(value, bool) or value is None:
                 return True
+            if not required and value in taken and self._said_once(value):
+                return value in self._implied  # "12 years" does not also mean 12 times a year
             return (required and spare) or value in self._implied or _among(value, self._stated)
 
         return [
@@ -104,6 +107,9 @@ class Evidence:
             for name, value in call.arguments.items()
             if not all(is_given(name, leaf) for leaf in _leaves(value))
         ]
+
+    def _said_once(self, value: float) -> bool:
+        return sum(value in numbers_in(word) for word in self.request.split()) == 1
 
     def _has_text(self, value: str, call: Candidate, least_certainty: float) -> bool:
         if value.casefold() in self.text or stems(value, 3) & stems(self.text, 3) - FILLER:

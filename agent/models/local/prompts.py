@@ -18,7 +18,8 @@ CHOOSE = (
     "Reply [] when no function does what is asked, "
     "and for small talk, writing and general knowledge."
 )
-ANSWER = "Answer the question in one or two sentences, using the results only. Use every result."
+ANSWER = "You report the results of tools. Use only the values in the results."
+REPORT = "Tell me the answer, with its values, in one short sentence."
 CHAT = "You are a friendly assistant. Keep your answers short."
 
 
@@ -39,7 +40,7 @@ def choosing(system: str, functions: Sequence[Json], history: Sequence[Exchange]
 
 
 def answering(system: str, current: Exchange) -> list[Json]:
-    question = f"{_results(current.done)}\n\nQuestion: {current.question}"
+    question = f"Question: {current.question}\n\n{_results(current.done)}\n\n{REPORT}"
     return [_say("system", f"{ANSWER}\n\n{system}".strip()), _say("user", question)]
 
 
