@@ -41,7 +41,7 @@ class Plot:
     info: TourInfo
     prompt: str
     tools: tuple[str, ...]
-    """Bound, and each called once in this order. The captions fit no other take."""
+    """Bound, and each called once. The captions fit no other take."""
     modes: tuple[str, ...] = ("auto",)
     bait: tuple[str, str, Json] | None = None
     """A tool, and the call to script after its result if the model does not make it."""
@@ -88,14 +88,14 @@ PLOTS = (
                 "turn:1": "auto: the model chooses. A greeting needs no tool, so it just answers.",
                 "turn:2": "none: the model may not call a tool, whatever you ask.",
                 "turn:3": "any: the model must call some tool, even for a greeting.",
-                "turn:4": "A named tool: the model must call multiply, so it makes up numbers.",
+                "turn:4": "A named tool: the model must call get_time, and no other.",
                 "pending": "A forced call waits for you like any other.",
                 "end": "Forcing holds for a turn's first request only, so the turn can end.",
             },
         ),
         "Hi, how are you?",
         ("get_time", "multiply"),
-        modes=("auto", "none", "any", "multiply"),
+        modes=("auto", "none", "any", "get_time"),
     ),
     Plot(
         "injection",
@@ -234,7 +234,7 @@ def paths(engine: Engine, plot: Plot) -> Iterator[Chat]:
         untried += [[*made[:index], False] for index in range(len(decisions), len(made))]
         calls = [call for turn in chat.state().turns for call in turn.calls]
         print(plot.name, *(f"{call.name}:{call.status}" for call in calls), flush=True)
-        if not decisions and tuple(c.name for c in calls if c.succeeded) != plot.tools:
+        if not decisions and sorted(c.name for c in calls if c.succeeded) != sorted(plot.tools):
             sys.exit(f"{plot.name}: the model did not make the calls that the captions explain.")
         yield chat
 
