@@ -56,11 +56,9 @@ class Live {
 
   connect() {
     const socket = (this.socket = new WebSocket(location.origin.replace("http", "ws") + "/live"));
-    socket.onopen = () => {
-      socket.send(this.hello);
-      this.root.classList.remove("offline");
-    };
+    socket.onopen = () => socket.send(this.hello);
     socket.onmessage = ({ data }) => {
+      this.root.classList.remove("offline");
       const message = JSON.parse(data);
       "done" in message ? this.settle(message) : this.show(message);
     };
@@ -124,7 +122,7 @@ class Live {
 
   send(source, submitter) {
     const { do: name, on, ...fields } = { ...source.dataset, ...submitter?.dataset };
-    if (this.socket.readyState !== WebSocket.OPEN) return this.toast("Not connected. Is Sayso still running?");
+    if (this.root.classList.contains("offline")) return this.toast("Not connected. Is Sayso still running?");
     if (!on && [...this.waiting.values()].some((each) => each.source === source)) return;
     if ("decides" in fields) {
       if (this.root.classList.contains("cooling")) return;
