@@ -56,5 +56,4 @@ def _pages(folder: Path) -> list[st.Page]:
             visibility="visible" if listed.get(name, True) else "hidden",
         )
         for name, icon in ICONS.items()
-        if (folder / f"{name}.py").exists()
     ]

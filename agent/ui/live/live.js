@@ -3,6 +3,7 @@
 
 // After a decision the next card may slide under the pointer, where a double click would hit it.
 const COOLING_MS = 450;
+const REFUSED = 1008;
 const keyOf = (node) => node.dataset?.slot ?? node.dataset?.key;
 const isField = (node) => node.matches("input, textarea, select");
 
@@ -62,8 +63,10 @@ class Live {
       const message = JSON.parse(data);
       "done" in message ? this.settle(message) : this.show(message);
     };
-    socket.onclose = () => {
+    socket.onclose = ({ code }) => {
       if (this.stop.signal.aborted) return;
+      // After a restart or a long sleep the ticket is void, and a rerun of the script brings a new one.
+      if (code === REFUSED) this.ask({});
       this.root.classList.add("offline");
       this.waiting.clear();
       this.retry = setTimeout(() => this.connect(), 1000);
@@ -131,12 +134,12 @@ class Live {
     }
     const typed = source.matches("form") ? Object.fromEntries(new FormData(source)) : {};
     this.acted = "jump" in fields;
-    this.waiting.set(++this.count, { source, typed });
+    this.waiting.set(++this.count, { source, typed, fold: source.closest("details") });
     this.socket.send(JSON.stringify({ id: this.count, do: name, fields: { ...typed, ...fields } }));
   }
 
   settle({ done, problem, outcome }) {
-    const { source, typed } = this.waiting.get(done);
+    const { source, typed, fold } = this.waiting.get(done);
     this.waiting.delete(done);
     const output = source.querySelector("output");
     if (output) output.textContent = problem ?? "";
@@ -146,7 +149,7 @@ class Live {
     if (source.dataset.on) return;
     for (const field of source.querySelectorAll("[data-clear]"))
       field.value = field.value.replace(typed[field.name], "");
-    if ("close" in source.dataset) source.closest("details").open = false;
+    if ("close" in source.dataset) fold.open = false;
   }
 
   toast(text, good) {
