@@ -62,7 +62,9 @@ def _save_tour(chat: Chat) -> None:
     )
     with st.form("tour", border=False):
         title = st.text_input("Title", chat.state().title, max_chars=limits.TITLE_CHARS)
-        caption = st.text_input("Opening caption", placeholder="What should the audience look for?")
+        caption = st.text_input(
+            "Opening caption", max_chars=300, placeholder="What should the audience look for?"
+        )
         asked = st.form_submit_button("Save the tour", type="primary")
     if asked:
         info = TourInfo(

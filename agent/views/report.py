@@ -21,6 +21,7 @@ def report(conversation: str, state: State, redactor: Redactor) -> str:
         redactor,
         conversation=conversation,
         state=state,
+        calls={call.id: call for call in calls},
         title=_whole_title(state),
         stylesheet=Markup(stylesheet() + (TEMPLATES / "report.css").read_text("utf-8")),
         summary=" ".join(_summary(state, calls)),
