@@ -26,14 +26,15 @@ class Run:
     plan: Plan
     results: dict[Trial, Result] = field(default_factory=dict)
     stopped: threading.Event = field(default_factory=threading.Event)
-    worker: threading.Thread | None = None
+    ended: threading.Event | None = None
+    """Not the thread itself: Ctrl+C during a `join` marks a live thread as ended."""
     problem: str = ""
     inherited: int = 0
     """How many answers it had when it was resumed."""
 
     @property
     def running(self) -> bool:
-        return bool(self.worker and self.worker.is_alive())
+        return bool(self.ended and not self.ended.is_set())
 
     @property
     def so_far(self) -> list[Result]:
@@ -46,8 +47,8 @@ class Run:
         return [trial for trial in self.plan.trials() if trial not in answered]
 
     def wait(self, on_progress: Callable[[int], object] = lambda done: None) -> None:
-        while self.worker and self.worker.is_alive():
-            self.worker.join(0.1)
+        while self.ended and self.running:
+            self.ended.wait(0.1)
             on_progress(len(self.results))
 
     def stop(self) -> None:
@@ -91,11 +92,11 @@ class Bench:
             self._live = {key: each for key, each in self._live.items() if each.running}
             if run.id not in self._live:
                 answers = {result.trial: result for result in run.so_far if not result.error}
-                fresh = Run(run.id, run.plan, answers, inherited=len(answers))
-                fresh.worker = threading.Thread(
-                    target=self._work, args=(fresh, models, concurrency), daemon=True
+                fresh = Run(
+                    run.id, run.plan, answers, ended=threading.Event(), inherited=len(answers)
                 )
-                fresh.worker.start()
+                arguments = fresh, models, concurrency
+                threading.Thread(target=self._work, args=arguments, daemon=True).start()
                 self._live[run.id] = fresh
             return self._live[run.id]
 
@@ -133,6 +134,9 @@ class Bench:
         except SaysoError as error:
             run.problem = str(error)
             run.stopped.set()
+        finally:
+            assert run.ended
+            run.ended.set()
 
     def _save(self, run: Run, arrived: SimpleQueue[Result]) -> None:
         batch: dict[str, Json] = {}
