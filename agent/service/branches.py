@@ -44,7 +44,7 @@ class Branches:
         changed = [name for name, value in settings.items() if _differs(before.get(name), value)]
         what = [*(["message"] if message != original else []), *changed]
         label = f"changed {', '.join(what)}" if what else "regenerated"
-        return self._fork(
+        return self.fork(
             parent,
             turn.opener.seq - 1,
             f"Turn {turn_number}: {label}",
@@ -72,7 +72,7 @@ class Branches:
                 ev.CallDecided(call=card.call, decision="rejected", digest=card.digest, by=by),
             ]
 
-        return self._fork(
+        return self.fork(
             parent, request.seq - 1, f"Turn {turn.number}: rejected {call.name}", replay
         )
 
@@ -93,9 +93,9 @@ class Branches:
             return [*branch.reconfigured(state, by, settings), *([ev.Resumed(by=by)] * unanswered)]
 
         upto = settled.seq - 1 if settled else parent.seq
-        return self._fork(parent, upto, "Live, after the tour", take_over, leaves_tour=True)
+        return self.fork(parent, upto, "Live, after the tour", take_over, leaves_tour=True)
 
-    def _fork(
+    def fork(
         self,
         parent: State,
         upto: int,

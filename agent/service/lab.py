@@ -159,7 +159,7 @@ class Lab:
         opened = Reopening(plan.variants[result.variant], case, result, real_tools)
         if case.origin and self._still_holds(case):
             parent = Chat(self.caller, case.origin.conversation)
-            return Branches(parent)._fork(
+            return Branches(parent).fork(
                 parent.state(),
                 case.origin.seq - 1,
                 "From the Lab",

@@ -61,6 +61,10 @@ RIGHTS = {
     "Chat.revoke_allowance": (DECIDERS, lambda t: t.chat.revoke_allowance("x")),
     "Branches.family": (READERS, lambda t: t.s.branches(t.id).family()),
     "Branches.resend": (OWNER, lambda t: t.s.branches(t.id).resend(1)),
+    "Branches.fork": (
+        OWNER,
+        lambda t: t.s.branches(t.id).fork(t.s.chat(t.id).state(), 0, "Afresh", lambda *_: []),
+    ),
     "Branches.what_if_rejected": (OWNER, lambda t: t.s.branches(t.id).what_if_rejected(t.call)),
     "Branches.go_live": (READERS, lambda t: t.s.branches(t.id).go_live()),
     "Team.people": (MEMBERS, lambda t: t.s.team.people()),
