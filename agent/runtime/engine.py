@@ -28,6 +28,7 @@ from agent.tools.registry import Registry, Source
 from agent.views.bundle import Bundle
 
 WORDING = "wording"
+HEAD_START_SECONDS = 1.2  # for the first page, which would otherwise compete with the imports
 
 
 class Engine:
@@ -94,6 +95,8 @@ class Engine:
         """Load the tools and the model's client in the background, before anyone needs them."""
 
         def load() -> None:
+            if self.runner.closed.wait(HEAD_START_SECONDS):
+                return
             self.registry.tools()
             with suppress(SaysoError):
                 default = self.connections.resolve("")
