@@ -164,7 +164,7 @@ def _flow(turn: Turn) -> Iterator[Step]:
             step = replace(_model_step(round_), after=causes)
             yield step
             causes = (step.key,)
-        ends = []
+        ends: list[str] = []
         for call in round_.calls:
             previous, order = causes, float(round_.reply.seq if round_.reply else opener.seq)
             for step in _call_steps(call, to_model=turn.by_model):
@@ -226,7 +226,7 @@ def _call_steps(call: Call, to_model: bool) -> Iterator[Step]:
         )
     if call.decision:
         decided = call.decision.event
-        icon = "denied" if call.status == "denied" else decided.decision
+        icon: str = "denied" if call.status == "denied" else decided.decision
         title = f"{decided.decision.capitalize()} by {phrases.decider(decided)}"
         lane: Lane = "gate" if decided.rule else "person"
         yield step("decision", call.decision.seq, lane, icon, title, decided.text or call.name)

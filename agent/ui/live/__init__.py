@@ -17,7 +17,8 @@ def mount(view: str, **params: str) -> str | None:
     from agent.ui.session import current, go, seat
 
     key = f"live-{view}"
-    data = {"ticket": seat().ticket, "view": view, "params": params}
+    # A list, since Streamlit would import pandas to look for tables in a dict.
+    data = [{"ticket": seat().ticket, "view": view, "params": params}]
     # Registered on each run: Streamlit keeps its components in the running server.
     component = st.components.v2.component("sayso", **_assets(), isolate_styles=False)
     asked = component(key=key, data=data, on_asked_change=lambda: None).get("asked") or {}

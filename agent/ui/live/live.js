@@ -209,7 +209,7 @@ class Live {
   }
 }
 
-export default function ({ parentElement: host, data, setTriggerValue }) {
+export default function ({ parentElement: host, data: [data], setTriggerValue }) {
   const hello = JSON.stringify(data);
   const root = host.querySelector(".sayso") ?? host.appendChild(document.createElement("div"));
   root.classList.add("sayso");
