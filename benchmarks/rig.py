@@ -88,8 +88,13 @@ class Running:
     def turn(self, number: int) -> tuple[float, float]:
         self.page.locator(self.app.box).fill(question(number))
         sent = self.timed(lambda: self.page.keyboard.press("Enter"), selector=self.app.approve)
-        button = self.page.locator(self.app.approve)
-        return sent, self.timed(button.click, text=answer_ending(number))
+        # The pointer gets there first, so that Playwright's own checks stay out of the timing.
+        self.page.locator(self.app.approve).hover()
+        return sent, self.timed(self._click, text=answer_ending(number))
+
+    def _click(self) -> None:
+        self.page.mouse.down()
+        self.page.mouse.up()
 
     @property
     def megabytes(self) -> float:
@@ -159,6 +164,7 @@ class Rig:
 
 @contextmanager
 def rig() -> Iterator[Rig]:
+    sys.setswitchinterval(0.0005)  # the model runs in this process, and should not wait on it
     with (
         tempfile.TemporaryDirectory() as folder,
         Provider(instant_reply, keep=False) as provider,

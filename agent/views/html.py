@@ -14,7 +14,7 @@ from markupsafe import Markup
 from agent.core.jsontext import to_text
 from agent.core.state import OPEN
 from agent.views import phrases
-from agent.views.icons import icon_rules
+from agent.views.icons import PATHS
 from agent.views.status import STATUS
 from agent.views.timeline import LANES
 from agent.views.tool_message import tool_message
@@ -27,7 +27,7 @@ Mask = Callable[[str], str]
 @cache
 def stylesheet() -> str:
     sheets = (TEMPLATES / f"{name}.css" for name in ("base", "thread", "timeline"))
-    return icon_rules() + "".join(sheet.read_text("utf-8") for sheet in sheets)
+    return "".join(sheet.read_text("utf-8") for sheet in sheets)
 
 
 @cache
@@ -112,6 +112,6 @@ def _environment(*folders: Path) -> Environment:
         text=_text, json=_json, markdown=_markdown, moment=_moment, duration=phrases.duration
     )
     environment.globals.update(
-        say=phrases, STATUS=STATUS, OPEN=OPEN, LANES=LANES, tool_message=tool_message
+        say=phrases, ICONS=PATHS, STATUS=STATUS, OPEN=OPEN, LANES=LANES, tool_message=tool_message
     )
     return environment

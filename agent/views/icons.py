@@ -1,6 +1,4 @@
-"""Icons as CSS masks, so that they take the text's colour and load from nowhere."""
-
-from urllib.parse import quote
+"""Icons, as SVG paths in a box of 24 units."""
 
 _RING = "M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0"
 PATHS = {
@@ -39,14 +37,3 @@ PATHS = {
     "note": f"{_RING}M12 11v6m0-9.5v.01",
     "inbox": "M3 13l3-8h12l3 8v6H3zh5l1 3h6l1-3h5",
 }
-
-
-def icon_rules() -> str:
-    frame = (
-        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24' fill='none' stroke='black' "
-        "stroke-width='2.3' stroke-linecap='round' stroke-linejoin='round'><path d='{}'/></svg>"
-    )
-    return "".join(
-        f'.sayso .i-{name}{{mask-image:url("data:image/svg+xml,{quote(frame.format(path))}")}}\n'
-        for name, path in PATHS.items()
-    )

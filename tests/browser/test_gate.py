@@ -30,7 +30,9 @@ def replay(case, screen, sayso, provider, bank):
     expect(screen.timeline).to_contain_text("Answered")
 
     case.check(provider, bank)
-    icons = screen.thread.locator(".status .i").evaluate_all("all => all.map(i => i.className)")
+    icons = screen.thread.locator(".status .i").evaluate_all(
+        "all => all.map(i => i.className.baseVal)"
+    )
     assert icons == [f"i i-{status}" for status in case.statuses]
     if case.notice:
         expect(screen.page.locator(".split")).to_contain_text(NOTICES[case.notice])
