@@ -14,8 +14,8 @@ from benchmarks.rig import CONVERSATION, Rig, Running, report, rig, sayso_app
 PAGES = {
     "Timeline": ".wide .step",
     "Tools": "[data-testid=stMain] [data-testid=stTextInput]",
-    "Rules": "[data-testid=stMain] [data-testid=stTabs]",
-    "Lab": "[data-testid=stMain] textarea:not([name])",
+    "Rules": "[data-testid=stMain] [role=tab]",
+    "Lab": "[data-testid=stMain] textarea[aria-label*=rompt]",
     "Models": "[data-testid=stMain] [data-testid=stSelectbox]",
     "Chat": ".composer",
     "Present": ".scene h1",

@@ -233,7 +233,7 @@ def _call_steps(call: Call, to_model: bool) -> Iterator[Step]:
     if call.start:
         if call.result:
             icon = "ran" if call.result.event.ok else "failed"
-            title = "Recorded result" if call.result.event.recorded else STATUS[icon].word
+            title = "Recorded result" if call.result.event.recorded else icon.capitalize()
         else:
             icon, title = "running", "Started" if call.closure else "Running"
         yield step("run", call.start.seq, "tools", icon, title, call.name)
