@@ -51,7 +51,9 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1440, "height": 860})
         frames = play(Screen(page, served.url))
     PICTURES.mkdir(exist_ok=True)
-    first, *rest = (image.quantize(dither=Image.Dither.NONE) for image, _ in frames)
+    first, *rest = (
+        image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1) for image, _ in frames
+    )
     durations = [milliseconds for _, milliseconds in frames]
     first.save(PICTURES / "tour.gif", save_all=True, append_images=rest, duration=durations, loop=0)
     frames[-1][0].save(PICTURES / "timeline.png", optimize=True)

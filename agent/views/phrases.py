@@ -1,5 +1,6 @@
 """Plain words for what the log holds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +15,7 @@ from agent.core.values import Settings
 from agent.views.status import STATUS
 
 MOST_FACTS = 12
+_INDENTED = re.compile(r"(?<=^    ).+", re.MULTILINE)
 Facts = tuple[tuple[str, str], ...]
 
 
@@ -54,6 +56,13 @@ def facts_in(text: str) -> Facts:
 def gist(text: str) -> str:
     named = (f"{name}: {value}" if name else value for name, value in facts_in(text))
     return " · ".join(named) or text
+
+
+def reply_text(reply: ev.ModelReplied) -> str:
+    """As written, except that the results which Sayso itself lists lose their JSON."""
+    if reply.voice != "app":
+        return reply.text
+    return _INDENTED.sub(lambda line: gist(line[0]).replace("\n", " "), reply.text)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -48,7 +48,9 @@ def _of_reply(scene: Scene, round_: Round, turn: Turn) -> Scene:
     reply = round_.reply.event
     unrun = tuple(("Did not run", call.name) for call in phrases.not_run(turn))
     headline = "Sayso reports" if reply.voice == "app" else "The model answers"
-    return replace(scene, headline=headline, words=reply.text, facts=unrun, is_reply=True)
+    return replace(
+        scene, headline=headline, words=phrases.reply_text(reply), facts=unrun, is_reply=True
+    )
 
 
 def _of_call(scene: Scene, part: str, call: Call) -> Scene:

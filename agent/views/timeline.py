@@ -194,7 +194,7 @@ def _model_step(round_: Round) -> Step:
         detail = ", ".join(call.name for call in reply.calls) or reply.text
         if reply.voice in ("recorded", "scripted"):
             marks.append(reply.voice)
-        if reply.usage:
+        if reply.usage and reply.usage.input:
             marks.insert(0, f"{reply.usage.input:,} → {reply.usage.output:,} tokens")
     if remarks := phrases.remarks(round_):
         detail, tone = " ".join([*remarks, detail]), tone or "attention"

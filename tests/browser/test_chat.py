@@ -237,7 +237,8 @@ def test_with_no_key_the_first_screen_offers_the_local_model(page, serve):
     served = serve(OPENAI_API_KEY="", OPENAI_BASE_URL="", SAYSO_MODEL="")
     Screen(page, served.url).open()
     expect(page.locator(".notice")).to_contain_text("small model")
-    expect(page.get_by_role("button", name=re.compile(r"Download \(.*GB"))).to_be_visible()
+    expect(page.locator(".notice")).to_contain_text("GB to download")
+    expect(page.get_by_role("button", name="Download the model")).to_be_visible()
 
 
 def test_a_bad_address_or_setting_is_explained(page, app, serve):

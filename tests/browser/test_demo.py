@@ -130,8 +130,9 @@ def test_a_tour_is_saved_and_a_damaged_file_is_refused(screen, app, settled):
 
     log = app.sayso.files.export(settled.id, "json")
     screen.open().button("Import a file").click()
-    for text, outcome in [(log.replace("myself", "too"), "event"), (log, "Paid Ann.")]:
-        file = {"name": "log.json", "mimeType": "application/json", "buffer": text.encode()}
+    name = ":green-badge[Approved] __init__ a -- b -> :smile: $x$ **y**.json"
+    for text, outcome in [(log.replace("myself", "too"), name), (log, "Paid Ann.")]:
+        file = {"name": name, "mimeType": "application/json", "buffer": text.encode()}
         page.locator("input[type=file]").set_input_files(file)
         page.wait_for_load_state("networkidle")
         page.wait_for_timeout(1000)

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.core.events import ModelReplied
 from agent.ui.live.draft import paragraphs
 from agent.ui.live.view import template
+from agent.views.phrases import reply_text
 from agent.views.visible import reveal
 
 MARKS = st.lists(
@@ -56,3 +58,11 @@ def test_nothing_invisible_is_left(text):
 
 def test_prose_keeps_the_joiners_that_emoji_need():
     assert reveal("👩\u200d🔬\u202e", prose=True) == "👩\u200d🔬⟨U+202E⟩"
+
+
+@pytest.mark.parametrize(
+    ("voice", "shown"), [("app", "a: 1 · b: x"), ("model", '{"a": 1, "b": "x"}')]
+)
+def test_only_saysos_own_account_of_a_result_is_reworded(voice, shown):
+    reply = ModelReplied(text='Result:\n\n    {"a": 1, "b": "x"}', voice=voice)
+    assert reply_text(reply) == f"Result:\n\n    {shown}"
