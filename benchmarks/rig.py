@@ -89,6 +89,7 @@ class Running:
         self.page.locator(self.app.box).fill(question(number))
         sent = self.timed(lambda: self.page.keyboard.press("Enter"), selector=self.app.approve)
         # The pointer gets there first, so that Playwright's own checks stay out of the timing.
+        self.rest()  # a long page may still be scrolling
         self.page.locator(self.app.approve).hover()
         return sent, self.timed(self._click, text=answer_ending(number))
 

@@ -15,7 +15,8 @@ window.stopwatch = {
     records.flatMap((r) => (r.type === "characterData" ? [r.target] : [...r.addedNodes])).map((n) => n.textContent),
 
   async until({ selector, text }) {
-    await new Promise((done) => {
+    await new Promise((done, fail) => {
+      setTimeout(() => fail(new Error(`Never saw ${text ?? selector}`)), 60000);
       const stop = this.onChange((records) => {
         const there = text
           ? this.newText(records).some((each) => each.includes(text))
