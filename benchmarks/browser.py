@@ -42,8 +42,13 @@ def starts(bench: Rig, app: App) -> None:
         with bench.running(app) as running:
             begun, page = time.monotonic(), running.page
             page.locator(app.box).fill("Multiply at once, for question 0")
-            page.keyboard.press("Enter")
-            page.locator(app.approve).wait_for()
+            # Chainlit draws its box before it is connected, and ignores Enter until then.
+            while page.locator(app.box).evaluate("box => box.value ?? box.innerText.trim()"):
+                page.locator(app.box).press("Enter")
+                if app.name != "Chainlit":
+                    break
+                page.wait_for_timeout(100)
+            page.locator(app.approve).wait_for(timeout=30_000)
             usable.append(running.start_seconds)
             first_card.append(running.start_seconds + time.monotonic() - begun)
     report(f"{app.name}: start → usable page, s", median(usable))

@@ -143,7 +143,7 @@ class Rig:
             "HF_HUB_OFFLINE": "1",
         }
         page = self.browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(600_000)
+        page.set_default_timeout(180_000)
         page.add_init_script(
             (HERE / "stopwatch.js").read_text()
             + f"window.usable = stopwatch.until({json.dumps({'selector': app.box})});"
