@@ -4,6 +4,7 @@ A process that shares our data folder holds a file lock, which gives an exact an
 One on another machine is judged by its heartbeat, on our own clock.
 """
 
+import math
 import time
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Presence:
         self._folder = home / "running"
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._documents = documents
-        self._last_beat = 0.0
+        self._last_beat = -math.inf
         self._heard: dict[str, tuple[object, float]] = {}
         with FileLock(self._folder / ".sweep", mode=0o600):
             for file in self._folder.glob("*.lock"):
@@ -33,6 +34,7 @@ class Presence:
                     file.unlink(missing_ok=True)
             self._lock = FileLock(self._file(self.owner), mode=0o600, thread_local=False)
             self._lock.acquire()
+        self.beat()  # at once, or another machine would take a new server's work for its own
 
     def is_alive(self, owner: str) -> bool:
         if self._file(owner).exists() or self._documents is None:

@@ -129,13 +129,11 @@ def test_a_tour_is_saved_and_a_damaged_file_is_refused(screen, app, settled):
     screen.button("Approve all").wait_for()
 
     log = app.sayso.files.export(settled.id, "json")
-    screen.open().button("Import a file").click()
     name = ":green-badge[Approved] __init__ a -- b -> :smile: $x$ **y**.json"
     for text, outcome in [(log.replace("myself", "too"), name), (log, "Paid Ann.")]:
         file = {"name": name, "mimeType": "application/json", "buffer": text.encode()}
+        screen.open().button("Import a file").click()
         page.locator("input[type=file]").set_input_files(file)
-        page.wait_for_load_state("networkidle")
-        page.wait_for_timeout(1000)
         screen.button("Import").click()
         expect(page.locator("[data-testid=stAlert], [role=log]", has_text=outcome)).to_be_visible()
     assert app.bank.ran == [ANN]

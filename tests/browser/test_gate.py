@@ -182,7 +182,7 @@ def test_no_page_asks_another_origin_for_anything(new_page, app):
         for path in ("timeline", "present", "compare", "inbox", "tools", "rules", "lab", "models"):
             page.goto(f"{app.url}/{path}?c=bait&turn=1")
             page.get_by_test_id("stMain").locator("h1").first.wait_for()
-            page.wait_for_load_state("networkidle")
+            page.locator("[data-test-script-state=notRunning]").wait_for()
         page.set_content(app.sayso.files.export("bait", "html"))
         expect(page.locator("main")).to_contain_text("<iframe")
     assert hits == []

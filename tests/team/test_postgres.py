@@ -96,6 +96,16 @@ def test_a_dump_restores_into_a_working_database(open_sayso, propose, postgres):
     assert (sayso.chat(chat.id).rows(), sayso.inbox_count()) == (chat.rows(), 1)
 
 
+def test_another_machine_knows_of_a_server_from_its_first_moment(
+    open_sayso, propose, postgres_url, tmp_path
+):
+    desk = open_sayso(SAYSO_DATABASE_URL=postgres_url)
+    _, waiting = propose(desk)
+    assert desk.waiting_call(waiting.id).chat.advance
+    open_sayso(serving=True, SAYSO_DATABASE_URL=postgres_url, SAYSO_HOME=tmp_path / "elsewhere")
+    assert not desk.waiting_call(waiting.id).chat.advance
+
+
 def test_three_processes_outlive_a_kill_and_a_database_crash(
     env, open_sayso, provider, postgres, postgres_url, tmp_path
 ):
