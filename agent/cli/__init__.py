@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from agent import interpreter
 from agent.cli import ask, history, inbox, people, serve, terminal
 from agent.cli.evaluate import evaluate
 from agent.core.errors import SaysoError
@@ -11,6 +12,7 @@ from agent.core.errors import SaysoError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        interpreter.tune()
         terminal.tolerate_any_encoding()
         try:
             return super().invoke(ctx)

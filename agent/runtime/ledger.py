@@ -13,8 +13,8 @@ from agent.core.events import Event, Imported
 from agent.core.fold import apply, fold
 from agent.core.log import Row, is_intact, read_event, seal
 from agent.core.state import State
-from agent.store.database import StoreError
-from agent.store.event_log import IMPORTED, Conflict, EventLog, Origin
+from agent.store.database import Conflict, StoreError
+from agent.store.event_log import IMPORTED, EventLog, Origin
 
 CACHED_CONVERSATIONS = 200
 FROM_A_FILE = "It was still open when the conversation was exported."

@@ -12,7 +12,8 @@ from agent.runtime.recording import Recording
 from agent.service.branches import Branches
 from agent.service.caller import Caller
 from agent.service.chat import Chat
-from agent.store.event_log import Conflict, Origin
+from agent.store.database import Conflict
+from agent.store.event_log import Origin
 from agent.views.bundle import Bundle, TourInfo, Verified, read_bundle, write_bundle
 from agent.views.exports import export
 

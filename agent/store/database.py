@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,16 @@ ADVICE = {
 }
 
 
+Change = Callable[[sa.Executable, Sequence[Mapping[str, Any]]], int]
+"""Runs a statement once for each set of parameters, and says how many rows it changed."""
+
+
 class StoreError(SaysoError):
     """The database cannot be used just now."""
+
+
+class Conflict(Exception):
+    """Someone else wrote first."""
 
 
 class Database:
@@ -50,18 +58,30 @@ class Database:
             self.close()
             raise
 
-    def first(self, query: sa.Select[Any], **parameters: str) -> Sequence[Any] | None:
-        """One row of text and numbers, for the few queries that every command and redraw makes.
+    def read_quickly(self, query: sa.Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
+        """For the few fixed queries that every command, redraw and idle round makes.
 
-        On SQLite, a trip through the pool costs ten times as much as such a query.
+        On SQLite, the trip through SQLAlchemy costs ten times as much as such a query.
         """
         if self.file is None:
             with self.reading() as connection:
-                return connection.execute(query, parameters).first()
+                return connection.execute(query, parameters).all()
         with self._explained(), self._quick_lock:
             if self._quick is None:
                 self._quick = sqlite3.connect(self.file, BUSY_SECONDS, check_same_thread=False)
-            return next(iter(self._quick.execute(_sql(query), parameters).fetchall()), None)
+            return self._quick.execute(_sql(query), parameters).fetchall()
+
+    @contextmanager
+    def writing_quickly(self) -> Iterator[Change]:
+        """As `writing`, for the fixed statements that every command runs."""
+        if self.file is None:
+            with self.writing() as connection:
+                yield lambda statement, rows: connection.execute(statement, rows).rowcount
+            return
+        with self._explained(), self._writer, closing(self.engine.raw_connection()) as pooled:
+            cursor: Any = pooled.cursor()
+            yield lambda statement, rows: cursor.executemany(_sql(statement), rows).rowcount
+            pooled.commit()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -91,8 +111,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sa.exc.IntegrityError:
-            raise
+        except (sa.exc.IntegrityError, sqlite3.IntegrityError):
+            raise Conflict from None
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
             fault = getattr(error, "orig", error)
             code = "_".join(getattr(fault, "sqlite_errorname", "").split("_")[:2])
@@ -134,8 +154,8 @@ class Database:
 
 
 @cache
-def _sql(query: sa.Select[Any]) -> str:
-    return str(query)
+def _sql(statement: sa.Executable) -> str:
+    return str(statement)
 
 
 def _sqlite(file: Path) -> sa.Engine:

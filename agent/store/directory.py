@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -12,11 +13,8 @@ from agent.store.event_log import searchable
 from agent.store.schema import conversations, passages, shares, waiting
 
 _UNATTENDED = sa.union(
-    sa.select(conversations.c.id).where(conversations.c.phase == "working"),
+    sa.select(conversations.c.id).where(conversations.c.phase == sa.bindparam("phase")),
     sa.select(waiting.c.conversation).where(waiting.c.deadline <= sa.bindparam("now")),
-)
-_HEADS = sa.select(conversations.c.id, conversations.c.head).where(
-    conversations.c.id.in_(sa.bindparam("ids", expanding=True))
 )
 _HEADER = sa.select(conversations).where(conversations.c.id == sa.bindparam("id"))
 _LAST_CHANGE = sa.select(
@@ -49,9 +47,8 @@ class Directory:
         self._database = database
 
     def header(self, conversation: str) -> Header | None:
-        with self._database.reading() as connection:
-            row = connection.execute(_HEADER, {"id": conversation}).first()
-        return Header(*row) if row else None
+        rows = self._database.read_quickly(_HEADER, id=conversation)
+        return Header(*rows[0]) if rows else None
 
     def listing(
         self, reader: str | None, search: str = "", limit: int = 30, family: str | None = None
@@ -87,17 +84,17 @@ class Directory:
 
     def in_need_of_care(self, now: float) -> list[str]:
         """Conversations with work under way or due, or a call past its deadline."""
-        with self._database.reading() as connection:
-            return list(connection.scalars(_UNATTENDED, {"now": now}))
+        rows = self._database.read_quickly(_UNATTENDED, phase="working", now=now)
+        return [conversation for (conversation,) in rows]
 
     def heads(self, ids: Collection[str]) -> dict[str, str]:
-        with self._database.reading() as connection:
-            return {row.id: row.head for row in connection.execute(_HEADS, {"ids": list(ids)})}
+        numbered = {f"id{number}": each for number, each in enumerate(ids)}
+        rows = self._database.read_quickly(_heads(tuple(numbered)), **numbered)
+        return {row[0]: row[1] for row in rows}
 
     def last_change(self) -> str:
         """Differs once any conversation has changed."""
-        with self._database.reading() as connection:
-            return str(connection.execute(_LAST_CHANGE).one())
+        return str(self._database.read_quickly(_LAST_CHANGE))
 
     def shared_with(self, conversation: str) -> list[str]:
         query = sa.select(shares.c.person).where(shares.c.conversation == conversation)
@@ -115,6 +112,12 @@ class Directory:
     def unshare_all(self, person: str) -> None:
         with self._database.writing() as connection:
             connection.execute(shares.delete().where(shares.c.person == person))
+
+
+@cache
+def _heads(parameters: tuple[str, ...]) -> sa.Select[Any]:
+    among = conversations.c.id.in_([sa.bindparam(name) for name in parameters])
+    return sa.select(conversations.c.id, conversations.c.head).where(among)
 
 
 def _waiting(owner: str | None, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:

@@ -25,8 +25,8 @@ class Documents:
 
     def get(self, kind: str, key: str) -> Any:
         """None when there is no such document."""
-        row = self._database.first(_GET, kind=kind, key=key)
-        return json.loads(row[0]) if row else None
+        rows = self._database.read_quickly(_GET, kind=kind, key=key)
+        return json.loads(rows[0][0]) if rows else None
 
     def all(self, kind: str) -> dict[str, Any]:
         with self._database.reading() as connection:

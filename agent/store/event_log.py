@@ -11,7 +11,7 @@ from agent.core.commands import deadline
 from agent.core.log import Row
 from agent.core.state import State
 from agent.core.steps import phase
-from agent.store.database import Database
+from agent.store.database import Change, Conflict, Database
 from agent.store.schema import conversations, events, passages, shares, waiting
 
 IMPORTED = "imported"
@@ -25,15 +25,16 @@ _HEAD = sa.select(conversations.c.head, conversations.c.phase).where(
     conversations.c.id == sa.bindparam("id")
 )
 _OWNER = sa.select(conversations.c.owner).where(conversations.c.id == sa.bindparam("id"))
-_MOVE_HEAD = conversations.update().where(
-    conversations.c.id == sa.bindparam("key"), conversations.c.head == sa.bindparam("expected")
+_SUMMARY = ("title", "seq", "head", "phase", "updated_at", "branch")
+_MOVE_HEAD = (
+    conversations.update()
+    .where(conversations.c.id == sa.bindparam("key"))
+    .where(conversations.c.head == sa.bindparam("expected"))
+    .values({name: sa.bindparam(name) for name in _SUMMARY})
 )
 _CLEAR_WAITING = waiting.delete().where(waiting.c.conversation == sa.bindparam("id"))
-_ADD_EVENTS, _ADD_PASSAGES, _ADD_WAITING = events.insert(), passages.insert(), waiting.insert()
-
-
-class Conflict(Exception):
-    """Someone else wrote first. Fold again and recheck."""
+_ADD_CONVERSATION, _ADD_EVENTS = conversations.insert(), events.insert()
+_ADD_PASSAGES, _ADD_WAITING = passages.insert(), waiting.insert()
 
 
 class Head(NamedTuple):
@@ -56,12 +57,12 @@ class EventLog:
         self._database = database
 
     def head(self, conversation: str) -> Head | None:
-        row = self._database.first(_HEAD, id=conversation)
-        return Head(*row) if row else None
+        rows = self._database.read_quickly(_HEAD, id=conversation)
+        return Head(*rows[0]) if rows else None
 
     def owner(self, conversation: str) -> str:
-        row = self._database.first(_OWNER, id=conversation)
-        return str(row[0]) if row else ""
+        rows = self._database.read_quickly(_OWNER, id=conversation)
+        return str(rows[0][0]) if rows else ""
 
     def read(self, conversation: str, start: int = 1) -> list[Row]:
         with self._database.reading() as connection:
@@ -77,22 +78,16 @@ class EventLog:
         origin: Origin,
     ) -> None:
         """Add events and update the indexes, only if the log still ends where `before` does."""
-        try:
-            with self._database.writing() as connection:
-                _append(connection, conversation, before, written, after, origin)
-        except sa.exc.IntegrityError:
-            raise Conflict from None
+        with self._database.writing_quickly() as change:
+            _append(change, conversation, before, written, after, origin)
 
     def create_all(
         self, logs: Sequence[tuple[str, Sequence[tuple[Row, ev.Event]], State, Origin]]
     ) -> None:
         """Store several new conversations, all or none."""
-        try:
-            with self._database.writing() as connection:
-                for conversation, written, after, origin in logs:
-                    _append(connection, conversation, State(), written, after, origin)
-        except sa.exc.IntegrityError:
-            raise Conflict from None
+        with self._database.writing_quickly() as change:
+            for conversation, written, after, origin in logs:
+                _append(change, conversation, State(), written, after, origin)
 
     def delete(self, conversation: str) -> None:
         with self._database.writing() as connection:
@@ -107,7 +102,7 @@ def searchable(text: str) -> str:
 
 
 def _append(
-    connection: sa.Connection,
+    change: Change,
     conversation: str,
     before: State,
     written: Sequence[tuple[Row, ev.Event]],
@@ -125,28 +120,28 @@ def _append(
     if before.seq == 0:
         identity = {"id": conversation, "owner": origin.owner}
         family = origin.family or conversation
-        connection.execute(conversations.insert(), {**identity, "family": family, **summary})
+        change(_ADD_CONVERSATION, [{**identity, "family": family, **summary}])
     else:
         expectation = {"key": conversation, "expected": before.head}
-        if connection.execute(_MOVE_HEAD, {**expectation, **summary}).rowcount != 1:
+        if change(_MOVE_HEAD, [{**expectation, **summary}]) != 1:
             raise Conflict
     key = {"conversation": conversation}
-    connection.execute(_ADD_EVENTS, [{**key, **row._asdict()} for row, _ in written])
+    change(_ADD_EVENTS, [{**key, **row._asdict()} for row, _ in written])
     if texts := [
         {**key, "seq": row.seq, "text": searchable(text)}
         for row, event in written
         if (text := _passage(event))
     ]:
-        connection.execute(_ADD_PASSAGES, texts)
+        change(_ADD_PASSAGES, texts)
     if before.waiting_calls:
-        connection.execute(_CLEAR_WAITING, {"id": conversation})
+        change(_CLEAR_WAITING, [{"id": conversation}])
     # A tour's cards are nobody's work, and an import's are history.
     if after.waiting_calls and not after.tour and not origin.imported:
         cards = [
             {**key, "call": call.id, "since": call.cards[0].at, "deadline": deadline(call)}
             for call in after.waiting_calls
         ]
-        connection.execute(_ADD_WAITING, cards)
+        change(_ADD_WAITING, cards)
 
 
 def _passage(event: ev.Event) -> str:

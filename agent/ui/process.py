@@ -1,19 +1,19 @@
 """The one Sayso that this server runs."""
 
-import gc
-import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
+from streamlit.watcher import polling_path_watcher
+
+from agent import interpreter
 from agent.core.errors import SaysoError
 
 if TYPE_CHECKING:
     from agent.service import Sayso
 
-COLLECT_AFTER_OBJECTS = 50_000
-SWITCH_SECONDS = 0.001
+SETTINGS_POLL_SECONDS = 1.0
 _lock = threading.Lock()
 _opened: "list[Sayso]" = []
 
@@ -30,10 +30,9 @@ def operator() -> "Sayso":
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    # Imports make many objects and no garbage, so the collector would only slow them.
-    gc.set_threshold(COLLECT_AFTER_OBJECTS)
-    # A request waits this long for the interpreter, at each step, behind a thread that computes.
-    sys.setswitchinterval(SWITCH_SECONDS)
+    interpreter.tune()
+    # Streamlit looks at its settings files five times a second, and has no option for it.
+    vars(polling_path_watcher)["_POLLING_PERIOD_SECS"] = SETTINGS_POLL_SECONDS
     # In a thread, so that the browser fetches the page while the engine loads.
     threading.Thread(target=_start, daemon=True, name="start").start()
     yield

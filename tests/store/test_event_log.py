@@ -7,9 +7,9 @@ from agent.core import events as ev
 from agent.core.state import State
 from agent.runtime.ledger import Batch, Ledger
 from agent.store import schema
-from agent.store.database import Database, StoreError
+from agent.store.database import Conflict, Database, StoreError
 from agent.store.documents import Documents
-from agent.store.event_log import Conflict, EventLog, Origin
+from agent.store.event_log import EventLog, Origin
 
 ANN = Origin("ann")
 

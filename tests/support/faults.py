@@ -21,8 +21,8 @@ from agent.core.log import is_intact
 from agent.runtime import caretaker
 from agent.service import Sayso
 from agent.store import event_log
-from agent.store.database import StoreError
-from agent.store.event_log import Conflict, EventLog
+from agent.store.database import Conflict, StoreError
+from agent.store.event_log import EventLog
 from tests.support.failure_cases import pay
 from tests.support.provider import calls, repeat_results
 
