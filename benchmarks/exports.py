@@ -15,27 +15,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from agent import interpreter
 from agent.config import Config
 from agent.core.request import new_id
 from agent.service import Sayso
 from agent.views.bundle import read_bundle
 from agent.views.exports import FORMATS
-from tests.support.provider import Provider, Reply, call, calls
-
-
-def model(request):
-    last = request["messages"][-1]
-    if last["role"] == "tool":
-        return Reply(f"That comes to {last['content']}, as the calculator has it.")
-    return calls(call("multiply", a=int(last["content"].split()[-1]), b=1000))
-
-
-def grow(chat, turns):
-    for number in range(len(chat.state().turns), turns):
-        chat.send(f"Please work out a thousand times {number}")
-        card = chat.wait(60).waiting_calls[0].card
-        chat.approve(card.call, card.digest)
-        assert chat.wait(60).turn.answer
+from benchmarks.job import grow, instant_reply
+from tests.support.provider import Provider
 
 
 def children_time():
@@ -69,10 +56,11 @@ def measure(sayso, chat, env):
 
 
 def main():
+    interpreter.tune()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, nargs=2, default=[200, 2000])
     sizes = sorted(parser.parse_args().turns)
-    with tempfile.TemporaryDirectory() as home, Provider(model, keep=False) as provider:
+    with tempfile.TemporaryDirectory() as home, Provider(instant_reply, keep=False) as provider:
         env, results = {**provider.env, "SAYSO_HOME": home}, []
         with Sayso.open(Config(env)) as sayso:
             chat = sayso.chat()

@@ -1,42 +1,68 @@
-"""How long `sayso eval` takes for 1,000 cases against a model that answers at once.
+"""1,000 cases against a model that answers at once: `sayso eval`, then the page while it runs.
 
 python -m benchmarks.lab_speed
 """
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-from tests.support.provider import Provider, call, calls
+from benchmarks.rig import Rig, Running, report, rig, sayso_app
+from tests.support.provider import call, calls
 
-CASES, BUDGET_SECONDS = 1000, 15
+CASES = 1000
+ROW = 'Double {0},multiply,"{{""a"": {0}, ""b"": 2}}"\n'
+TABS = {"Compare": "textarea[aria-label=Prompt]", "Suites": "[data-testid=stDataFrame]"}
 
 
 def double(request):
     return calls(call("multiply", a=int(request["messages"][-1]["content"].split()[-1]), b=2))
 
 
+def command(bench: Rig, suite: Path) -> None:
+    begun, env = time.monotonic(), bench.env(bench.home_with(0))
+    arguments = [sys.executable, "-m", "agent.cli", "eval", str(suite), "--json"]
+    assert json.loads(subprocess.check_output(arguments, env=env))["passed"] == CASES
+    report("sayso eval, start-up included, s", time.monotonic() - begun)
+
+
+def switch_tabs(running: Running) -> list[float]:
+    tabs = {name: running.page.get_by_role("tab", name=name) for name in TABS}
+    return [running.timed_at_once(tabs[name].click, selector=drawn) for name, drawn in TABS.items()]
+
+
+def page(running: Running, suite: Path) -> None:
+    page = running.page
+    page.goto(f"{running.url}/lab?tab=Suites")
+    page.get_by_role("button", name="Load a file").click()
+    page.locator("input[type=file]").first.set_input_files(suite)
+    page.get_by_role("dialog").get_by_role("button", name="Load", exact=True).click()
+    start = page.get_by_role("button", name="Run the suite")
+    start.wait_for()
+    at_rest = [taken for _ in range(4) for taken in switch_tabs(running)][2:]
+    running.rest()
+    begun, during = time.monotonic(), []
+    start.click()
+    while not page.get_by_text("No tool ran.").count():
+        during += switch_tabs(running)
+        page.get_by_role("progressbar").or_(page.get_by_text("No tool ran.")).first.wait_for()
+    report("the page: the run, with its tabs switched throughout, s", time.monotonic() - begun)
+    report("the page: switching tabs at rest, median ms", median(at_rest))
+    report("the page: switching tabs during the run, median ms", median(during))
+    report("the page: switching tabs during the run, worst ms", max(during))
+
+
 def main():
-    with Provider(double, keep=False) as provider, tempfile.TemporaryDirectory() as home:
-        suite = Path(home, "suite.csv")
-        rows = [f'Double {n},multiply,"{{""a"": {n}, ""b"": 2}}"\n' for n in range(CASES)]
-        suite.write_text("".join(["prompt,tool,arguments\n", *rows]))
-        command = [sys.executable, "-m", "agent.cli", "eval", str(suite), "--json"]
-        begun = time.monotonic()
-        printed = subprocess.check_output(
-            command, env={**os.environ, **provider.env, "SAYSO_HOME": home}
-        )
-        seconds, passed = time.monotonic() - begun, json.loads(printed)["passed"]
-    used = os.times()
-    print(
-        f"{passed:,} of {CASES:,} passed in {seconds:.1f} s, start-up included "
-        f"({used.children_user + used.children_system:.1f} s of processor time)"
-    )
-    sys.exit(passed < CASES or seconds > BUDGET_SECONDS)
+    with rig() as bench:
+        bench.provider.default = double
+        suite = bench.folder / "suite.csv"
+        suite.write_text("prompt,tool,arguments\n" + "".join(map(ROW.format, range(CASES))))
+        command(bench, suite)
+        with bench.running(sayso_app()) as running:
+            page(running, suite)
 
 
 if __name__ == "__main__":

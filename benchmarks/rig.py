@@ -1,6 +1,5 @@
 """What the browser benchmarks share: the model, the apps' processes and the stopwatch."""
 
-import itertools
 import json
 import os
 import shutil
@@ -12,34 +11,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from agent.config import Config
 from agent.service import Sayso
+from benchmarks.job import answer_ending, grow, instant_reply, question
 from tests.support.app import CHROMIUM_FLAGS, ROOT, free_port, wait_for_port
-from tests.support.provider import Provider, Reply, call, calls
+from tests.support.provider import Provider
 
 HERE = Path(__file__).parent
 CONVERSATION = "timed"
-_ids = itertools.count()
-
-
-def question(number: int) -> str:
-    return f"Multiply 3 with 1000, for question {number}"
-
-
-def answer_ending(number: int | str) -> str:
-    return f"settles question {number}."
-
-
-def instant_reply(request: dict[str, Any]) -> Reply:
-    messages = request["messages"]
-    if messages[-1]["role"] != "tool":
-        return calls(call("multiply", id=f"call_{next(_ids)}", a=3, b=1000))
-    return Reply(f"That makes **3000**, and {answer_ending(messages[-3]['content'].split()[-1])}")
 
 
 @dataclass(frozen=True)
@@ -81,6 +64,9 @@ class Running:
     def timed(self, act: Callable[[], object], **outcome: str) -> float:
         """Milliseconds from the input that `act` makes to the frame that shows the outcome."""
         self.rest()
+        return self.timed_at_once(act, **outcome)
+
+    def timed_at_once(self, act: Callable[[], object], **outcome: str) -> float:
         self.page.evaluate("outcome => { window.timing = stopwatch.until(outcome) }", outcome)
         act()
         return float(self.page.evaluate("timing")["sinceInput"])
@@ -91,9 +77,9 @@ class Running:
         # The pointer gets there first, so that Playwright's own checks stay out of the timing.
         self.rest()  # a long page may still be scrolling
         self.page.locator(self.app.approve).hover()
-        return sent, self.timed(self._click, text=answer_ending(number))
+        return sent, self.timed(self.click, text=answer_ending(number))
 
-    def _click(self) -> None:
+    def click(self) -> None:
         self.page.mouse.down()
         self.page.mouse.up()
 
@@ -125,13 +111,17 @@ class Rig:
         seeded = self.folder / f"seed-{turns}"
         if not seeded.exists():
             with Sayso.open(Config(self.env(seeded))) as sayso:
-                chat = sayso.chat(CONVERSATION)
-                for number in range(turns):
-                    chat.send(question(number))
-                    card = chat.wait().waiting_calls[0].card
-                    chat.approve(card.call, card.digest)
-                    chat.wait()
+                grow(sayso.chat(CONVERSATION), turns)
         return shutil.copytree(seeded, tempfile.mkdtemp(dir=self.folder), dirs_exist_ok=True)
+
+    def new_page(self, app: App) -> Page:
+        page = self.browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(180_000)
+        page.add_init_script(
+            (HERE / "stopwatch.js").read_text()
+            + f"window.usable = stopwatch.until({json.dumps({'selector': app.box})});"
+        )
+        return page
 
     @contextmanager
     def running(self, app: App, earlier: int = 0) -> Iterator[Running]:
@@ -142,12 +132,7 @@ class Rig:
             "GRADIO_ANALYTICS_ENABLED": "False",
             "HF_HUB_OFFLINE": "1",
         }
-        page = self.browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(180_000)
-        page.add_init_script(
-            (HERE / "stopwatch.js").read_text()
-            + f"window.usable = stopwatch.until({json.dumps({'selector': app.box})});"
-        )
+        page = self.new_page(app)
         url, begun = f"http://127.0.0.1:{port}", time.time()
         command = [part.format(port=port) for part in app.command]
         with subprocess.Popen(command, cwd=home, env=env, stdout=subprocess.DEVNULL) as process:

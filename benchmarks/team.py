@@ -18,33 +18,22 @@ from contextlib import closing
 
 import sqlalchemy as sa
 
+from agent import interpreter
 from agent.config import Config
-from agent.service import Chat, Sayso
+from agent.service import Sayso
 from agent.store import schema
 from agent.store.database import Database
 from agent.ui.live.inbox import InboxView
 from agent.ui.live.view import Frame
-from benchmarks.engine import question, started
-from benchmarks.instant_model import ANSWER
+from benchmarks.engine import started
+from benchmarks.inbox_page import in_the_browser
+from benchmarks.job import approve, propose, question
 
 PEOPLE = 50
 TYPING_SECONDS, READING_SECONDS = (5, 15), (2, 6)
 CONVERSATIONS, CALLS_EACH, ONE_WAITING_IN = 5000, 20, 10
 REPEATS = 9
 Figures = dict[str, float]
-
-
-def propose(chat: Chat, text: str) -> None:
-    chat.send(text, tools=("multiply",))
-    assert chat.wait(60).waiting_calls
-
-
-def approve(chat: Chat) -> None:
-    [call] = chat.state().waiting_calls
-    assert call.card
-    chat.approve(call.id, call.card.digest)
-    turn = chat.wait(60).turn
-    assert turn and turn.answer and turn.answer.text == ANSWER and turn.calls[0].output == "3000"
 
 
 def milliseconds(act: Callable[..., object], *arguments: object) -> float:
@@ -142,7 +131,8 @@ def history(config: Config) -> Figures:
                 "calls waiting": approver.inbox_count(),
             }
     stored = {"calls stored": sizes["conversations"] * CALLS_EACH}
-    return sizes | stored | {name: statistics.median(each) for name, each in times.items()}
+    medians = {name: statistics.median(each) for name, each in times.items()}
+    return sizes | stored | medians | in_the_browser(config)
 
 
 def _p95(times: list[float]) -> float:
@@ -150,6 +140,7 @@ def _p95(times: list[float]) -> float:
 
 
 def main() -> None:
+    interpreter.tune()
     parts: dict[str, Callable[[Config], Figures]] = {"history": history, "crowd": crowd}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from agent.core import limits
 from agent.core.jsontext import Json
+from agent.core.memo import once_each
 from agent.core.state import Call, Span, State
 
 NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
@@ -34,9 +34,6 @@ class _Text:
         return leaf in self.folded if isinstance(leaf, str) else leaf in self._numbers
 
 
-_texts: WeakKeyDictionary[Span, tuple[_Text, _Text]] = WeakKeyDictionary()
-
-
 def echoes(state: State, arguments: Json) -> dict[str, str]:
     """For each argument that repeats a result and nothing typed, that result's call id."""
     found: dict[str, str] = {}
@@ -52,12 +49,10 @@ def echoes(state: State, arguments: Json) -> dict[str, str]:
     return found
 
 
+@once_each
 def _typed_and_results(span: Span) -> tuple[_Text, _Text]:
-    if (texts := _texts.get(span)) is None:
-        typed = "\n".join(turn.opener.event.text for turn in span.turns).casefold()
-        results = "\n".join(map(_seen, _calls_newest_first(span)))
-        texts = _texts[span] = _Text(typed), _Text(results)
-    return texts
+    typed = "\n".join(turn.opener.event.text for turn in span.turns).casefold()
+    return _Text(typed), _Text("\n".join(map(_seen, _calls_newest_first(span))))
 
 
 def _calls_newest_first(span: Span) -> Iterator[Call]:

@@ -1,5 +1,6 @@
 """The rules in force. While the file has a mistake, nothing can be approved."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -9,7 +10,8 @@ from agent.core.rules import Policy
 from agent.files import read_text, write_private
 from agent.runtime.rules_file import RulesFile, Stranger
 from agent.store.documents import Documents
-from agent.tools.registry import Registry
+from agent.tools.registry import Health, Registry
+from agent.tools.tool import Tool
 
 SHARED = ("rules", "text")
 NEAR_MISS = 0.85
@@ -43,10 +45,10 @@ class Rulebook:
             return Rules(problem=str(error))
         if not text:
             return Rules()
-        health, judged = self._registry.health(), self._judged
+        (tools, health), judged = self._registry.snapshot(), self._judged
         if judged[0] != text or judged[1] is not health:
             try:
-                rules = self._in_force(text)
+                rules = self._in_force(text, tools, health)
             except SaysoError as error:
                 rules = Rules(problem=str(error))
             self._judged = judged = (text, health, rules)
@@ -67,7 +69,7 @@ class Rulebook:
 
     def parse(self, text: str) -> Policy:
         """The policy as written. Raises the first mistake."""
-        return self._checked(text)[0]
+        return self._checked(text, *self._registry.snapshot())[0]
 
     def save(self, text: str) -> None:
         self.parse(text)
@@ -76,46 +78,33 @@ class Rulebook:
         else:
             write_private(self._path, text)
 
-    def _in_force(self, text: str) -> Rules:
-        policy, strangers = self._checked(text)
-        rules = self._despite(policy, strangers)
-        if not (
-            doubtful := self._doubtful_names()
-            & {r.tool for r in rules.policy.rules if r.effect == "allow"}
-        ):
-            return rules
-        kept = tuple(r for r in rules.policy.rules if r.effect != "allow" or r.tool not in doubtful)
-        notice = (
-            f"Until your Python tools load, allow rules for {', '.join(sorted(doubtful))} ask "
-            "instead, since they may mean a tool of that name there."
-        )
-        return Rules(
-            policy.model_copy(update={"rules": kept}), notice=f"{rules.notice} {notice}".strip()
-        )
+    def _in_force(self, text: str, tools: Mapping[str, Tool], health: list[Health]) -> Rules:
+        """The policy, without the allow rules that cannot be trusted while a source is away."""
+        policy, strangers = self._checked(text, tools, health)
+        allowed = {rule.tool for rule in policy.rules if rule.effect == "allow"}
+        paused, notices = set[str](), []
+        if strangers:
+            names = ", ".join(dict.fromkeys(each.tool for each in strangers))
+            notices.append(
+                f"The rules name {names}, which cannot be checked while a source is away."
+            )
+        if allowed and any(each.guards for each in strangers):
+            # The name may be a typo for a tool that is here, which another rule would let through.
+            paused = allowed
+            notices.append("Until then, allow rules ask instead.")
+        elif paused := allowed & _doubtful_names(health):
+            notices.append(
+                f"Until your Python tools load, allow rules for {', '.join(sorted(paused))} ask "
+                "instead, since they may mean a tool of that name there."
+            )
+        kept = tuple(r for r in policy.rules if r.effect != "allow" or r.tool not in paused)
+        return Rules(policy.model_copy(update={"rules": kept}), notice=" ".join(notices))
 
-    def _doubtful_names(self) -> set[str]:
-        """Servers' tools, which take over a Python tool's name while its file does not load."""
-        health = self._registry.health()
-        if not any(not each.remote and (each.problems or each.loading) for each in health):
-            return set()
-        return {name for each in health if each.remote for name in each.tools}
-
-    def _despite(self, policy: Policy, strangers: list[Stranger]) -> Rules:
-        if not strangers:
-            return Rules(policy)
-        names = ", ".join(dict.fromkeys(each.tool for each in strangers))
-        notice = f"The rules name {names}, which cannot be checked while a source is away."
-        if not any(each.guards for each in strangers):
-            return Rules(policy, notice=notice)
-        # The name may be a typo for a tool that is here, and that another rule would let through.
-        strict = tuple(rule for rule in policy.rules if rule.effect != "allow")
-        paused = " Until then, allow rules ask instead." if strict != policy.rules else ""
-        return Rules(policy.model_copy(update={"rules": strict}), notice=notice + paused)
-
-    def _checked(self, text: str) -> tuple[Policy, list[Stranger]]:
+    def _checked(
+        self, text: str, tools: Mapping[str, Tool], health: list[Health]
+    ) -> tuple[Policy, list[Stranger]]:
         """An unknown tool is a mistake, unless a source that is loading or down may have it."""
         file = RulesFile.parse(self.place, text)
-        tools, health = self._registry.snapshot()
         strangers = file.check({name: tool.spec for name, tool in tools.items()})
         if not any(source.loading for source in health):
             all_here = not any(source.down for source in health)
@@ -123,3 +112,10 @@ class Rulebook:
                 if all_here or get_close_matches(stranger.tool.casefold(), tools, 1, NEAR_MISS):
                     raise stranger.mistake
         return file.policy, strangers
+
+
+def _doubtful_names(health: list[Health]) -> set[str]:
+    """Servers' tools, which take over a Python tool's name while its file does not load."""
+    if not any(not each.remote and (each.problems or each.loading) for each in health):
+        return set()
+    return {name for each in health if each.remote for name in each.tools}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from agent.core.memo import once_each
 from agent.core.state import Call, Round, Turn
 from agent.views import phrases
 from agent.views.status import STATUS, Tone
@@ -20,6 +21,7 @@ class Scene:
     """The label of a reply that no model gave just now."""
 
 
+@once_each
 def scenes(turn: Turn) -> list[Scene]:
     steps = chart(replace(turn, notes=()), {}).steps
     return [_scene(step, turn) for step in steps]

@@ -6,6 +6,7 @@ from operator import add
 from typing import Any, Literal, get_args
 
 from agent.core.log import Record
+from agent.core.memo import once_each
 from agent.core.state import Call, Note, Round, State, Turn
 from agent.core.values import ToolSpec
 from agent.views import phrases
@@ -70,14 +71,10 @@ class Chart:
                 yield f"{path}C{from_x} {y - 0.35:g} {x} {y - 0.65:g} {x} {y}", step
 
     def only(self, tool: str, status: str) -> "Chart":
-        """The steps of the calls that match. An empty filter matches any."""
+        """The steps of the calls that match."""
         if not (tool or status):
             return self
-        kept = [
-            step
-            for step in self.steps
-            if step.call and tool in ("", step.call.name) and status in ("", step.call.status)
-        ]
+        kept = [step for step in self.steps if step.call and matches(step.call, tool, status)]
         return replace(self, steps=kept)
 
 
@@ -93,6 +90,12 @@ class Totals:
         return Totals(*map(add, vars(self).values(), vars(other).values()))
 
 
+def matches(call: Call, tool: str, status: str) -> bool:
+    """An empty filter matches any."""
+    return tool in ("", call.name) and status in ("", call.status)
+
+
+@once_each
 def totals(turn: Turn) -> Totals:
     spans = [
         Span("model", r.request.at, _at(r.reply or r.failure)) for r in turn.rounds if r.request

@@ -11,6 +11,7 @@ from agent.lab.runs import Plan
 from agent.ui.lab import launch, report
 from agent.ui.session import current, explained
 from agent.ui.text import literal
+from agent.views.phrases import count
 from agent.views.visible import reveal
 
 TAB = "compare"
@@ -67,7 +68,7 @@ def _point_of_chat() -> tuple[Case, Json] | None:
         case = current().lab.case_at(chat, number)
         then = chat.state().turns[number - 1].rounds[0]
         with st.container(horizontal=True, vertical_alignment="center"):
-            earlier = launch.counted(len(case.messages) - 1, "earlier message")
+            earlier = count(len(case.messages) - 1, "earlier message")
             st.caption(f"Turn {number} of your chat, with its tools and {earlier}")
             if st.button("Type a prompt instead", type="tertiary", icon=":material/edit:"):
                 del st.query_params["turn"]

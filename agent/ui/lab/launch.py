@@ -10,6 +10,7 @@ from agent.core.jsontext import Json
 from agent.lab.runs import MOST_SAMPLES, Plan
 from agent.ui.session import current, explained
 from agent.ui.text import literal
+from agent.views.phrases import count
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,8 @@ def started(tab: str) -> str | None:
 
 def _cost(plan: Plan) -> str:
     hosted = current().lab.hosted_requests(plan)
-    requests = counted(plan.size, "request")
+    requests = count(plan.size, "request")
     if not hosted:
         return f"Makes {requests}, all on this machine."
     share = "" if hosted == plan.size else f", {hosted:,} of them"
     return f"Makes {requests}{share} to a hosted model, which may charge for them."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,9 +8,9 @@ from agent.lab.bench import Run
 from agent.lab.figures import Figures, figures, flips
 from agent.lab.runs import Result
 from agent.ui.lab import charts, replies
-from agent.ui.lab.launch import counted
 from agent.ui.session import current, explained
 from agent.ui.text import literal, problem
+from agent.views.phrases import count
 
 REFRESH_SECONDS = 0.6
 ACROSS = 4
@@ -52,20 +52,20 @@ def _progress(run: Run, results: Sequence[Result], key: str) -> None:
     answered = len(results) - len(errors)
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.running:
-            st.progress(len(results) / size, f"{len(results):,} of {counted(size, 'request')}")
+            st.progress(len(results) / size, f"{len(results):,} of {count(size, 'request')}")
             st.button("Stop", f"{key}-stop", icon=":material/stop:", on_click=run.stop)
         elif answered == size:
             st.badge("Finished", icon=":material/check:", color="green")
-            st.caption(f"{counted(size, 'request')}. No tool ran.")
+            st.caption(f"{count(size, 'request')}. No tool ran.")
         else:
             st.badge("Unfinished", icon=":material/pause:", color="orange")
-            st.caption(f"{answered:,} of {counted(size, 'request')} answered.")
+            st.caption(f"{answered:,} of {count(size, 'request')} answered.")
             label = f"Send the other {size - answered:,}"
             if st.button(label, f"{key}-resume", icon=":material/play_arrow:"):
                 current().lab.resume(run.id)
                 st.rerun()
     if run.problem or errors:
-        apart = f"{counted(len(errors), 'provider error')}, counted apart from wrong answers."
+        apart = f"{count(len(errors), 'provider error')}, counted apart from wrong answers."
         problem(run.problem or f"{apart} {errors[-1]}")
 
 

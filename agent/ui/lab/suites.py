@@ -14,6 +14,7 @@ from agent.lab.suite_files import read_suite, starter_cases, write_suite
 from agent.ui.lab import launch, report
 from agent.ui.session import current, explained
 from agent.ui.text import literal
+from agent.views.phrases import count
 from agent.views.visible import reveal
 
 TAB = "suites"
@@ -81,9 +82,7 @@ def _table(name: str, cases: list[Case]) -> None:
         rows, hide_index=True, key=key, on_select="rerun", height=min(213, 38 + 35 * len(rows))
     )
     ticked = set(table.selection.rows)
-    if ticked and st.button(
-        f"Remove {launch.counted(len(ticked), 'case')}", icon=":material/delete:"
-    ):
+    if ticked and st.button(f"Remove {count(len(ticked), 'case')}", icon=":material/delete:"):
         current().lab.save_suite(name, [c for n, c in enumerate(cases) if n not in ticked])
         st.rerun()
 
@@ -99,14 +98,14 @@ def _manage(name: str, cases: list[Case]) -> None:
         help="As JSON Lines, which `sayso eval` reads.",
     )
     with st.popover("Delete", icon=":material/delete:"):
-        if st.button(f"Delete this suite and its {launch.counted(len(cases), 'case')}"):
+        if st.button(f"Delete this suite and its {count(len(cases), 'case')}"):
             current().lab.save_suite(name, [])
             st.rerun()
 
 
 def _left_out(problems: list[str]) -> None:
     if problems:
-        label = f"{launch.counted(len(problems), 'bad row')} left out"
+        label = f"{count(len(problems), 'bad row')} left out"
         with st.expander(label, expanded=True, icon=":material/warning:"):
             st.text(reveal("\n".join(problems[:MOST_PROBLEMS])))
 

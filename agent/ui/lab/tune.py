@@ -12,6 +12,7 @@ from agent.lab.schema_faults import schema_faults
 from agent.ui.lab import launch, report, suites
 from agent.ui.session import current, explained
 from agent.ui.text import literal
+from agent.views.phrases import count
 
 TAB = "tune"
 MOST_FAULTS = 50
@@ -84,11 +85,9 @@ def _keep(spec: ToolSpec, reworded: ToolSpec, wording: Wording) -> None:
 def _faults(tools: Sequence[ToolSpec]) -> None:
     faults = schema_faults(tools)
     if not faults:
-        st.caption(
-            f":green[:material/check:] No schema faults in {launch.counted(len(tools), 'tool')}."
-        )
+        st.caption(f":green[:material/check:] No schema faults in {count(len(tools), 'tool')}.")
         return
-    label = launch.counted(len(faults), "schema fault")
+    label = count(len(faults), "schema fault")
     with st.expander(label, expanded=len(faults) <= 5, icon=":material/warning:"):
         for name, fault in faults[:MOST_FAULTS]:
             st.markdown(f"**{literal(name)}** · {literal(fault)}")

@@ -1,21 +1,18 @@
 """One step at a time, in large type."""
 
-from agent.core.state import Turn
 from agent.ui.live.view import ConversationView, Fields, Frame, Outcome, action, template
-from agent.views.scenes import Scene, scenes
+from agent.views.scenes import scenes
 
 
 class PresentView(ConversationView):
     position: int | None = None
     """None to follow the conversation live."""
     playing = False
-    _scenes: dict[Turn, list[Scene]] = {}
     _count = 0
 
     def draw(self, frame: Frame) -> str:
         state = self.chat.state()
-        self._scenes = {turn: self._scenes.get(turn) or scenes(turn) for turn in state.turns}
-        every = [scene for each in self._scenes.values() for scene in each]
+        every = [scene for turn in state.turns for scene in scenes(turn)]
         self._count = len(every)
         at = self._at()
         draft = self.chat.draft(state) if at == self._count - 1 else None

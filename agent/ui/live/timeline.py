@@ -4,13 +4,12 @@ from agent.core.state import Turn
 from agent.ui.live.inspector import Inspecting
 from agent.ui.live.paging import Paging
 from agent.ui.live.view import Fields, Frame, Outcome, action, template
-from agent.views.timeline import Totals, totals
+from agent.views.timeline import Totals, matches, totals
 
 
 class TimelineView(Inspecting, Paging):
     pause = 0.1
     tool = status = ""
-    _totals: dict[Turn, Totals] = {}
 
     def draw(self, frame: Frame) -> str:
         state = self.chat.state()
@@ -19,7 +18,6 @@ class TimelineView(Inspecting, Paging):
         filtered = bool(self.tool or self.status)
         shown = self.window(state, self._matches if filtered else None)
         setup = [None] if state.preamble and not (shown.earlier or filtered or self.search) else []
-        self._totals = {turn: self._totals.get(turn) or totals(turn) for turn in state.turns}
         calls = [call for turn in state.turns for call in turn.calls]
         html: str = template("timeline_page.html").page(
             view=self,
@@ -30,7 +28,7 @@ class TimelineView(Inspecting, Paging):
                 for turn in [*setup, *shown.turns]
             ],
             inspector=self.inspector(frame, state),
-            totals=sum(self._totals.values(), Totals()),
+            totals=sum(map(totals, state.turns), Totals()),
             tools=sorted({call.name for call in calls}),
             statuses=sorted({call.status for call in calls}),
             calls=len(calls),
@@ -44,4 +42,4 @@ class TimelineView(Inspecting, Paging):
         return self.find(fields)
 
     def _matches(self, turn: Turn) -> bool:
-        return any(self.tool in ("", c.name) and self.status in ("", c.status) for c in turn.calls)
+        return any(matches(call, self.tool, self.status) for call in turn.calls)

@@ -8,7 +8,7 @@ from agent.service.rules import DryRun, Rejudged
 from agent.ui.rules.words import EFFECTS
 from agent.ui.session import open_chat
 from agent.ui.text import literal
-from agent.ui.tools.catalogue import counted
+from agent.views.phrases import count
 from agent.views.visible import reveal
 
 LISTED = 10
@@ -28,15 +28,15 @@ def show(sayso: Sayso, text: str) -> None:
         st.write("Once there are calls, this shows what these rules would have done to them.")
         return
     st.caption(
-        f"What these rules would have done to {counted(len(trial.calls), 'call')} in "
-        f"{counted(trial.conversations, 'conversation')}. Nothing runs."
+        f"What these rules would have done to {count(len(trial.calls), 'call')} in "
+        f"{count(trial.conversations, 'conversation')}. Nothing runs."
     )
     with st.container(horizontal=True):
         for effect, badge in EFFECTS.items():
             st.metric(badge, trial.counts[effect])
     if alarming := sum(call.alarming for call in trial.calls):
         st.error(
-            f"They would allow **{counted(alarming, 'call')} that a person rejected.**",
+            f"They would allow **{count(alarming, 'call')} that a person rejected.**",
             icon=":material/warning:",
         )
     elif trial.counts["allow"]:

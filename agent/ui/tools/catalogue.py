@@ -41,7 +41,3 @@ class Catalogue:
         }
         found = [name for name, text in texts.items() if all(word in text for word in words)]
         return sorted(found, key=lambda name: name not in self.changed)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

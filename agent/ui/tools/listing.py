@@ -8,7 +8,8 @@ from agent.service.toolbox import schema_tokens
 from agent.tools.registry import BUILT_IN, Health
 from agent.ui.session import explained, open_chat
 from agent.ui.text import literal
-from agent.ui.tools.catalogue import Catalogue, counted
+from agent.ui.tools.catalogue import Catalogue
+from agent.views.phrases import count
 
 OPEN_UP_TO = 25
 LISTED = 50
@@ -103,6 +104,4 @@ def _state(source: Health, found: int) -> tuple[str, str]:
     if source.down:
         return "error", ":red[Not working]"
     part = f"{found} of " if found < len(source.tools) else ""
-    return "warning" if source.problems else "check_circle", part + counted(
-        len(source.tools), "tool"
-    )
+    return "warning" if source.problems else "check_circle", part + count(len(source.tools), "tool")

@@ -8,7 +8,8 @@ from agent.service import Sayso
 from agent.service.toolbox import schema_tokens
 from agent.ui.session import explained
 from agent.ui.text import literal
-from agent.ui.tools.catalogue import Catalogue, counted
+from agent.ui.tools.catalogue import Catalogue
+from agent.views.phrases import count
 
 POLL_SECONDS = 0.5
 MOST_PROBLEMS = 5
@@ -33,8 +34,8 @@ def heading(catalogue: Catalogue) -> None:
             st.button("Reload", icon=":material/refresh:", on_click=_reload, args=[catalogue.sayso])
     on = [spec for name, spec in catalogue.specs.items() if name in catalogue.on]
     tools, sources = (
-        counted(len(catalogue.specs), "tool"),
-        counted(len(catalogue.sources), "source"),
+        count(len(catalogue.specs), "tool"),
+        count(len(catalogue.sources), "source"),
     )
     st.caption(
         f"{tools} from {sources}. A new chat switches on {len(on)}, which add about "
@@ -55,7 +56,7 @@ def alerts(catalogue: Catalogue) -> None:
     if changed := list(catalogue.changed):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(
-                f"**{counted(len(changed), 'tool')} changed.** Each is marked below, with what "
+                f"**{count(len(changed), 'tool')} changed.** Each is marked below, with what "
                 "differs. Earlier cards and allowances do not cover a changed tool.",
                 icon=":material/difference:",
             )

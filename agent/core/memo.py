@@ -1,0 +1,22 @@
+"""Working something out once for each immutable part of a state."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+
+def once_each(work_out: Callable[[Part], Result]) -> Callable[[Part], Result]:
+    """A result lives as long as its part does, so it must not refer to that part."""
+    known: WeakKeyDictionary[Part, Result] = WeakKeyDictionary()
+
+    @wraps(work_out)
+    def remembering(part: Part) -> Result:
+        if part not in known:
+            known[part] = work_out(part)
+        return known[part]
+
+    return remembering
