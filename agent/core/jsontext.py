@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from agent.core import limits
@@ -19,6 +20,18 @@ def to_text(value: Any, indent: int | None = None) -> str:
 def digest(value: Any) -> str:
     """The same for equal JSON values, whatever their key order or spacing."""
     return "sha256:" + hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value in a JSON value, with the nearest key above it."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from leaves(child, key)
+    elif isinstance(value, list):
+        for child in value:
+            yield from leaves(child, name)
+    else:
+        yield name, value
 
 
 def storable(text: str) -> str:

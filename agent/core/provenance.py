@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from agent.core import limits
-from agent.core.jsontext import Json
+from agent.core.jsontext import Json, leaves
 from agent.core.memo import once_each
 from agent.core.state import Call, Span, State
 
@@ -37,9 +37,9 @@ class _Text:
 def echoes(state: State, arguments: Json) -> dict[str, str]:
     """For each argument that repeats a result and nothing typed, that result's call id."""
     found: dict[str, str] = {}
-    leaves = ((name, leaf) for name, value in arguments.items() for leaf in _leaves(value))
+    telling = ((name, leaf) for name, value in arguments.items() for leaf in _telling(value))
     spans = state.spans[::-1]
-    for name, leaf in islice(leaves, VALUES_CHECKED):
+    for name, leaf in islice(telling, VALUES_CHECKED):
         if name in found or any(_typed_and_results(span)[0].holds(leaf) for span in spans):
             continue
         likely = (span for span in spans if _typed_and_results(span)[1].holds(leaf))
@@ -64,12 +64,10 @@ def _seen(call: Call) -> str:
     return (call.output or "")[: limits.MODEL_RESULT_CHARS].casefold() if call.result else ""
 
 
-def _leaves(value: Any) -> Iterator[str | float]:
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(child)
-    elif isinstance(value, str):
-        if len(value.strip()) >= SHORTEST_TEXT:
+def _telling(argument: Any) -> Iterator[str | float]:
+    """The values in it that would not stand in a result by chance."""
+    for _, value in leaves(argument):
+        if isinstance(value, str) and len(value.strip()) >= SHORTEST_TEXT:
             yield value.strip().casefold()
-    elif isinstance(value, int | float) and SMALLEST_NUMBER <= abs(value) < 1e300:
-        yield float(abs(value))
+        elif isinstance(value, int | float) and SMALLEST_NUMBER <= abs(value) < 1e300:
+            yield float(abs(value))

@@ -1,11 +1,11 @@
 """Single-turn files of the Berkeley Function Calling Leaderboard, as cases."""
 
-import re
 from typing import Any
 
 from agent.core.jsontext import Json
 from agent.core.values import ToolSpec
 from agent.lab.cases import ANY_OF, OPTIONAL, Case, ExpectedCall
+from agent.tools.naming import legal
 
 TYPE_NAMES = {"dict": "object", "float": "number", "tuple": "array"}
 JSON_TYPES = {"object", "number", "array", "string", "integer", "boolean", "null"}
@@ -39,7 +39,7 @@ def to_case(row: Json, answers: dict[str, Any] | None) -> Case:
 
 def legal_name(name: str) -> str:
     """Providers refuse dots, so `math.hypot` is offered as `math_hypot`."""
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64]
+    return legal(name)[:64]
 
 
 def to_spec(function: Json) -> ToolSpec:

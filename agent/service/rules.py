@@ -1,7 +1,7 @@
 """Reading, trying out and changing the rules."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.core.errors import SaysoError
 from agent.core.jsontext import Json
@@ -19,8 +19,8 @@ class Rejudged:
     tool: str
     arguments: Json
     was: str
-    would: str
-    rule: str
+    would: str = "ask"
+    rule: str = ""
 
     @property
     def alarming(self) -> bool:
@@ -90,13 +90,23 @@ class RulesDesk:
         self.caller.engine.rulebook.save(text)
         self.caller.engine.signals.notify_all()
 
-    def dry_run(self, draft: str) -> DryRun:
-        """What these rules would have done to the calls of the latest conversations."""
-        policy, engine = self.check(draft), self.caller.engine
-        headers = engine.directory.listing(None, limit=DRY_RUN_CONVERSATIONS)
+    def dry_run(self, draft: str, earlier: DryRun | None = None) -> DryRun:
+        """What these rules would have done to the calls of the latest conversations.
+
+        With an `earlier` run, its calls are judged again, and the history is not read.
+        """
+        policy, past = self.check(draft), earlier or self._past_calls()
+        calls = sorted(
+            (_rejudge(call, policy) for call in past.calls),
+            key=lambda c: (not c.alarming, not c.overrules, c.would == "ask"),
+        )
+        return DryRun(calls, past.conversations)
+
+    def _past_calls(self) -> DryRun:
+        engine = self.caller.engine
         calls: dict[str, Rejudged] = {}  # by id, since branches share their early calls
         read = 0
-        for header in headers:
+        for header in engine.directory.listing(None, limit=DRY_RUN_CONVERSATIONS):
             try:
                 state = engine.ledger.state(header.id)
             except StoreError:  # one damaged log must not hide the others
@@ -104,21 +114,21 @@ class RulesDesk:
             read += 1
             for call in () if state.tour else state.calls_newest_first():
                 if call.cards and call.id not in calls:
-                    calls[call.id] = _rejudge(header.id, call, policy)
-        order = sorted(
-            calls.values(), key=lambda c: (not c.alarming, not c.overrules, c.would == "ask")
-        )
-        return DryRun(order, read)
+                    # Rules would have met the call as it was proposed, before any edit.
+                    arguments = call.cards[0].event.arguments
+                    calls[call.id] = Rejudged(header.id, call.name, arguments, _fate(call))
+        return DryRun(list(calls.values()), read)
 
 
-def _rejudge(conversation: str, call: Call, policy: Policy) -> Rejudged:
-    # Rules would have met the call as it was proposed, before any edit.
-    arguments = call.cards[0].event.arguments
-    verdict, decided = policy.judge(call.name, arguments), call.decision and call.decision.event
-    if decided and decided.rule:
-        was = f"{'allowed' if decided.decision == 'approved' else 'denied'} by a rule"
-    elif decided and decided.decision == "approved" and len(call.cards) > 1:
-        was = "edited"
-    else:
-        was = decided.decision if decided else "undecided"
-    return Rejudged(conversation, call.name, arguments, was, verdict.effect, verdict.rule)
+def _rejudge(call: Rejudged, policy: Policy) -> Rejudged:
+    verdict = policy.judge(call.tool, call.arguments)
+    return replace(call, would=verdict.effect, rule=verdict.rule)
+
+
+def _fate(call: Call) -> str:
+    if not call.decision:
+        return "undecided"
+    decided = call.decision.event
+    if decided.rule:
+        return f"{'allowed' if decided.decision == 'approved' else 'denied'} by a rule"
+    return "edited" if decided.decision == "approved" and len(call.cards) > 1 else decided.decision

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
 
 from agent.store.database import Database, StoreError
+from agent.store.documents import upsert
 from agent.store.schema import conversations, documents, metadata
 
 ROWS_AT_A_TIME = 5000
@@ -22,11 +22,6 @@ def copy_history(
     """All or nothing. The source is left as it is. `more` adds documents, by kind and key."""
     if not url.strip():
         raise StoreError("Name the database to copy to: postgresql://USER:PASSWORD@HOST/DATABASE")
-    insert = postgresql.insert(documents)
-    # A server that was merely started on the target has left documents there already.
-    overwrite = insert.on_conflict_do_update(
-        index_elements=["kind", "key"], set_={"body": insert.excluded.body}
-    )
     # The target comes last, so that its faults are put down to it.
     with source.reading() as old, closing(Database(home, url)) as target, target.writing() as new:
         if new.scalar(_COUNT):
@@ -34,6 +29,8 @@ def copy_history(
                 f"{target.name} holds conversations already. Copy into an empty database."
             )
         _take_snapshot(old)
+        # A server that was merely started on the target has left documents there already.
+        overwrite = upsert(target)
         for table in metadata.sorted_tables:
             write = overwrite if table is documents else table.insert()
             read = table.select().execution_options(yield_per=ROWS_AT_A_TIME)

@@ -15,13 +15,17 @@ _GET = sa.select(documents.c.body).where(
 _ALL = sa.select(documents.c.key, documents.c.body).where(documents.c.kind == sa.bindparam("kind"))
 
 
+def upsert(database: Database) -> sa.Insert:
+    insert = (sqlite.insert if database.file else postgresql.insert)(documents)
+    return insert.on_conflict_do_update(
+        index_elements=["kind", "key"], set_={"body": insert.excluded.body}
+    )
+
+
 class Documents:
     def __init__(self, database: Database) -> None:
         self._database = database
-        insert = (sqlite.insert if database.file else postgresql.insert)(documents)
-        self._upsert = insert.on_conflict_do_update(
-            index_elements=["kind", "key"], set_={"body": insert.excluded.body}
-        )
+        self._upsert = upsert(database)
 
     def get(self, kind: str, key: str) -> Any:
         """None when there is no such document."""

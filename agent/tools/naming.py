@@ -25,12 +25,12 @@ def assign_names(claimants: Sequence[Claimant]) -> list[list[str]]:
     A name that equals both want goes to neither. If the first kept it, the second would inherit
     it, with its rules, whenever the first was down.
     """
-    claims = Counter((c.rank, name) for c in claimants for name in set(map(_legal, c.wanted)))
+    claims = Counter((c.rank, name) for c in claimants for name in set(map(legal, c.wanted)))
     taken = set(RESERVED)
     given: list[list[str]] = [[] for _ in claimants]
     for index, claimant in sorted(enumerate(claimants), key=lambda each: each[1].rank):
         for wanted in claimant.wanted:
-            contested = claims[claimant.rank, _legal(wanted)] > 1
+            contested = claims[claimant.rank, legal(wanted)] > 1
             options = _options(claimant.source, wanted, contested)
             name = next(n for n in options if TOOL_NAME.fullmatch(n) and n not in taken)
             taken.add(name)
@@ -51,12 +51,12 @@ def renamed(spec: ToolSpec, name: str, siblings: Mapping[str, str]) -> ToolSpec:
 
 def _options(source: str, wanted: str, contested: bool) -> Iterator[str]:
     if not contested:
-        yield _legal(wanted)
-    yield (prefixed := _legal(f"{source.removesuffix('.py')}_{wanted}"))
+        yield legal(wanted)
+    yield (prefixed := legal(f"{source.removesuffix('.py')}_{wanted}"))
     for attempt in count():
         mark = hashlib.sha256(ascii((source, wanted, attempt)).encode()).hexdigest()[:8]
         yield f"{prefixed[:55]}_{mark}"
 
 
-def _legal(name: str) -> str:
+def legal(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)

@@ -1,7 +1,6 @@
 """Plain words for what the log holds."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from agent.core import events as ev
 from agent.core import modes
 from agent.core.errors import InvalidArguments
-from agent.core.jsontext import parse_value, to_text
+from agent.core.jsontext import leaves, parse_value, to_text
 from agent.core.state import OPEN, Call, Note, Round, Turn
 from agent.core.values import Settings
 from agent.views.status import STATUS
@@ -41,7 +40,7 @@ def arguments_line(arguments: dict[str, Any]) -> str:
 
 def facts(value: Any) -> Facts:
     """The first few named values in a JSON value, however deep they stand."""
-    found = tuple(islice(_leaves("", value), MOST_FACTS + 1))
+    found = tuple((name, value_text(leaf)) for name, leaf in islice(leaves(value), MOST_FACTS + 1))
     return found if len(found) <= MOST_FACTS else (*found[:MOST_FACTS], ("and more", "…"))
 
 
@@ -63,17 +62,6 @@ def reply_text(reply: ev.ModelReplied) -> str:
     if reply.voice != "app":
         return reply.text
     return _INDENTED.sub(lambda line: gist(line[0]).replace("\n", " "), reply.text)
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from _leaves(key, child)
-    elif isinstance(value, list):
-        for child in value:
-            yield from _leaves(name, child)
-    else:
-        yield name, value_text(value)
 
 
 def outcome(call: Call) -> str:

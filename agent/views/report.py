@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from agent.core.fold import one_line
 from agent.core.redaction import Redactor
 from agent.core.state import Call, State
 from agent.views.html import TEMPLATES, page, stylesheet
@@ -22,19 +21,13 @@ def report(conversation: str, state: State, redactor: Redactor) -> str:
         conversation=conversation,
         state=state,
         calls={call.id: call for call in calls},
-        title=_whole_title(state),
+        title=state.title,
         stylesheet=Markup(stylesheet() + (TEMPLATES / "report.css").read_text("utf-8")),
         summary=" ".join(_summary(state, calls)),
         caveats=list(_caveats(state)),
         outcomes=Counter(call.status for call in calls),
         charts=[(0, setup_chart(state)), *charts] if state.preamble else charts,
     )
-
-
-def _whole_title(state: State) -> str:
-    """A title cut from the first message could end halfway through a value to mask."""
-    first = state.turns[0].opener.event.text if state.turn else ""
-    return first if one_line(first) == state.title else state.title
 
 
 def _summary(state: State, calls: list[Call]) -> Iterator[str]:

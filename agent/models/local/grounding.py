@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from agent.core.jsontext import Json
+from agent.core.jsontext import Json, leaves
 from agent.core.provenance import numbers_in
 from agent.models.local.history import Exchange
 from agent.models.local.session import Candidate
@@ -105,7 +105,7 @@ class Evidence:
         return [
             name
             for name, value in call.arguments.items()
-            if not all(is_given(name, leaf) for leaf in _leaves(value))
+            if not all(is_given(name, leaf) for _, leaf in leaves(value))
         ]
 
     def _said_once(self, value: float) -> bool:
@@ -123,11 +123,3 @@ def _among(value: float, numbers: set[float]) -> bool:
     """As it stands, or in a neighbouring unit: 5% as 0.05, 2 km as 2000."""
     size = min(abs(value), 1e300)
     return any(math.isclose(size, n * factor) for n in numbers for factor in UNIT_FACTORS)
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(child)
-    else:
-        yield value

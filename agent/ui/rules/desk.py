@@ -49,8 +49,10 @@ def for_editing(sayso: Sayso) -> None:
         _tabs(sayso, draft, policy)
     with dry_run.container(border=True, key="dry-run-panel"), explained():
         st.header("Dry run", anchor=False)
-        if policy:
+        if policy and policy.rules:
             trial.show(sayso, draft.text)
+        elif policy:
+            st.write("Add a rule, and this shows what it would have done to past calls.")
         else:
             st.write("Mend the rules to see what they would have done.")
 

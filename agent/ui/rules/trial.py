@@ -23,7 +23,7 @@ HISTORY = {
 
 
 def show(sayso: Sayso, text: str) -> None:
-    trial = _remembered(sayso, text)
+    trial = _judged(sayso, text)
     if not trial.calls:
         st.write("Once there are calls, this shows what these rules would have done to them.")
         return
@@ -63,12 +63,11 @@ def _call(call: Rejudged, place: int) -> None:
         )
 
 
-def _remembered(sayso: Sayso, text: str) -> DryRun:
-    """Reading the history takes a while, so it is read again only when it or the draft changes."""
-    key = (text, [header.head for header in sayso.conversations(limit=1)])
-    if st.session_state.get("dry-run-of") != key:
-        with st.spinner("Reading past calls…"):
-            st.session_state["dry-run"] = sayso.rules.dry_run(text)
-        st.session_state["dry-run-of"] = key
-    trial: DryRun = st.session_state["dry-run"]
+def _judged(sayso: Sayso, text: str) -> DryRun:
+    """Reading the history takes a while, so it is read again only when it changes."""
+    newest = [header.head for header in sayso.conversations(limit=1)]
+    read_at, earlier = st.session_state.get("dry-run", (None, None))
+    with st.spinner("Reading past calls…"):
+        trial = sayso.rules.dry_run(text, earlier if read_at == newest else None)
+    st.session_state["dry-run"] = newest, trial
     return trial
