@@ -55,7 +55,7 @@ def table(sayso: Sayso, roster: Sequence[Access]) -> None:
             )
             with row:
                 how = "Signs in by link" if person.by_link else BY_PROVIDER
-                st.markdown(f"**{literal(person.name)}**  \n:small[{how}]")
+                st.markdown(f"**{literal(person.name)}**  \n:small[{how}]", width="stretch")
                 if person.name == you:
                     st.badge("You, an admin", icon=":material/person:", color="blue")
                 else:

@@ -144,10 +144,10 @@ def test_our_markup_has_no_serious_accessibility_fault(scheme, width, new_page, 
     page = new_page(color_scheme=scheme, viewport={"width": width, "height": 900})
     faults = []
 
-    def check(ready):
+    def check(ready, within=".sayso"):
         page.locator(ready).first.wait_for()
         page.wait_for_timeout(400)
-        found = Axe().run(page, ".sayso").response["violations"]
+        found = Axe().run(page, within).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         faults.extend((ready, each["id"], each["nodes"][0]["html"][:150]) for each in serious)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -168,6 +168,9 @@ def test_our_markup_has_no_serious_accessibility_fault(scheme, width, new_page, 
     page.goto(f"{app.url}/timeline?c={settled.id}")
     page.locator(".step").nth(1).click()
     check(".inspector")
+    for path in ("tools", "rules", "lab", "models", "team"):
+        page.goto(f"{app.url}/{path}")
+        check("[data-test-script-state=notRunning] h1", "[data-testid=stMain]")
     page.goto("about:blank")
     page.set_content(app.sayso.files.export(settled.id, "html"))
     check(".report")

@@ -11,6 +11,7 @@ from agent.ui.rules.draft import Draft
 from agent.ui.rules.words import EFFECTS, TESTS
 from agent.ui.session import explained
 from agent.ui.text import literal
+from agent.views.phrases import duration
 
 
 def describe(rule: Rule) -> str:
@@ -18,7 +19,7 @@ def describe(rule: Rule) -> str:
     notes = [
         rule.name.strip(),
         "Someone else must approve" if rule.other_approver else "",
-        f"Expires after {rule.expires_after:g} seconds" if rule.expires_after else "",
+        f"Expires after {duration(rule.expires_after)}" if rule.expires_after else "",
     ]
     note = f"  \n:gray[{literal(' · '.join(filter(None, notes)))}]" if any(notes) else ""
     return f"{EFFECTS[rule.effect]} **{literal(rule.tool)}**{conditions}{note}"
@@ -86,7 +87,7 @@ def _row(text: str, draft: Draft | None, section: Section, index: int) -> None:
 
 def _condition(condition: Condition) -> str:
     values = ", ".join(map(to_text, condition.values))
-    return f"{literal('.'.join(condition.path))} {TESTS[condition.test]} **{literal(values)}**"
+    return f"**{literal('.'.join(condition.path))}** {TESTS[condition.test]} **{literal(values)}**"
 
 
 def _route(route: Route) -> str:
