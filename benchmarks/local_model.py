@@ -31,7 +31,7 @@ from agent.tools.builtin import BuiltIn
 
 SEED = 2027
 # File to how many cases are measured, and how many others are kept for tuning.
-SAMPLE = {"simple_python": (70, 30), "parallel": (40, 20), "irrelevance": (40, 24)}
+SAMPLE = {"simple_python": (70, 120), "parallel": (40, 20), "irrelevance": (40, 24)}
 
 
 class CardPrompt:

@@ -158,6 +158,30 @@ def test_after_the_wrong_tool_it_gets_a_second_choice(say, provider):
     assert wrong[0] not in str(provider.requests[1]["response_format"])
 
 
+@pytest.mark.parametrize(("city", "calls"), [("Rome", 1), ("Oslo", 2)])
+def test_a_hesitant_second_call_needs_a_value_of_its_own_from_the_message(say, city, calls):
+    first = listing(("get_weather", {"city": "Rome"}))[:-1]
+    second = listing(("get_weather", {"city": city, "units": "fahrenheit"}))[1:]
+    written = hesitant((first, 1), (", ", 1), (second[:2], 0.85), (second[2:], 1))
+    assert len(say("How warm are Rome and Oslo?", written).calls) == calls
+
+
+@pytest.mark.parametrize(
+    ("prompt", "settings", "offered"),
+    [
+        ("Subtract 3 from 1000", {}, False),
+        ("What is 3 times 1000?", {}, True),
+        ("3 by 1000", {"tools": ["multiply", "get_time"]}, True),
+        ("Subtract 3 from 1000", {"tool_choice": "multiply"}, True),
+    ],
+)
+def test_multiply_gives_way_to_the_calculator_unless_it_is_asked_for(
+    say, provider, prompt, settings, offered
+):
+    say(prompt, listing(PRODUCT) if offered else "[]", **settings)
+    assert ("multiply" in str(provider.requests[0]["response_format"])) == offered
+
+
 def test_a_forgotten_producer_is_added(say):
     convert = ("convert", {"base_currency_value": 10})
     assert proposed(say("10 USD in INR", listing(convert), listing(RATE))) == [RATE, convert]

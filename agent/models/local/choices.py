@@ -1,5 +1,6 @@
 """Narrowing what a small model may choose. Given a free hand, it calls tools for no reason."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from agent.core.jsontext import Json
@@ -9,12 +10,20 @@ from agent.models.local.grounding import stems
 from agent.models.local.history import Exchange
 
 Needs = Mapping[str, Sequence[str]]
+SAYS_MULTIPLY = re.compile(r"multipl|\btimes\b|product", re.IGNORECASE)
 
 
 def under_mode(functions: Sequence[Json], choice: str) -> list[Json]:
     return [
         each for each in functions if choice != "none" and choice in ("auto", "any", each["name"])
     ]
+
+
+def without_lures(functions: Sequence[Json], question: str) -> list[Json]:
+    """It takes `multiply` for any two numbers. The calculator can always stand in for that."""
+    replaceable = any(each["name"] == "calculator" for each in functions)
+    lure = "multiply" if replaceable and not SAYS_MULTIPLY.search(question) else None
+    return [each for each in functions if each["name"] != lure]
 
 
 def still_asked_for(functions: Sequence[Json], current: Exchange, needs: Needs) -> list[Json]:

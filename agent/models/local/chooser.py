@@ -17,6 +17,8 @@ LEAST_CONVICTION = 0.4
 """Wanting a tool that is not there, it takes any other, whose name is then a surprise to it."""
 DOUBT = 0.75
 """Without examples of the bound tools, a call that it begins less surely is rarely wanted."""
+SURE_OF_ANOTHER = 0.95
+"""When a request does hold a second call of the same tool, it hardly hesitates."""
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Chooser:
         """Fill `calls`, pausing at each token."""
         current, forced = self.history[-1], tool_choice != "auto"
         offered = choices.under_mode(self.functions, tool_choice)
+        offered = choices.without_lures(offered, current.question)
         if current.done and not forced:
             offered = choices.still_asked_for(offered, current, self.needs)
         prompt = prompts.choosing(
@@ -70,11 +73,18 @@ class Chooser:
                 if candidate is None:
                     continue
                 call = self._vet(candidate, by_name[candidate.name], forced and not seen)
-                if call is None or call in seen:
+                if call is None or call in seen or self._pads(candidate, seen):
                     return  # it has begun to ramble
                 seen.append(call)
                 if call not in self.calls and len(self.calls) < self.most:
                     self.calls.append(call)
+
+    def _pads(self, call: Candidate, seen: Sequence[Chosen]) -> bool:
+        """Whether it goes through a tool's options unasked, a call for each."""
+        return call.conviction < SURE_OF_ANOTHER and any(
+            name == call.name and not self._evidence.sets_apart(call.arguments, arguments)
+            for name, arguments in seen
+        )
 
     def _vet(self, call: Candidate, function: Json, needed: bool) -> Chosen | None:
         """The call without its made-up optional arguments. None if it should not be made at all."""

@@ -45,14 +45,15 @@ GENERAL = (
 )
 
 _BUILT_IN = (
-    Example("Hello there!"),
-    Example("What is 8 plus 13?", [_call("calculator", expression="8 + 13")]),
+    Example("Hello there, I'm Tom!"),
+    Example("What is (8 + 13) * 2?", [_call("calculator", expression="(8 + 13) * 2")]),
     Example("Is it cold in Oslo?", [_call("get_weather", city="Oslo")]),
     Example("What is the capital of Peru?"),
     Example("Got the time?", [_call("get_time", timezone="local")]),
     Example("Square root of 81?", [_call("calculator", expression="sqrt(81)")]),
     Example("What did Ines buy?", [_call("query_user_db", user="Ines")]),
     Example("Explain how exchange rates work"),
+    Example("Return 9.50 on order 2210", [_call("refund_order", order_id=2210, amount=9.5)]),
     Example(
         "What are 70 Swiss francs in euros?",
         [
@@ -61,22 +62,36 @@ _BUILT_IN = (
         ],
     ),
     Example("Multiply 6 by 31", [_call("multiply", a=6, b=31)]),
+    Example("Take 15 away from 62", [_call("calculator", expression="62 - 15")]),
     Example("Suggest two names for a cat"),
     Example(
-        "The time in Boston, and 90 divided by 4",
-        [_call("get_time", timezone="America/New_York"), _call("calculator", expression="90 / 4")],
+        "Find Leo Marsh, get the time in Boston and divide 90 by 4",
+        [
+            _call("query_user_db", user="Leo Marsh"),
+            _call("get_time", timezone="America/New_York"),
+            _call("calculator", expression="90 / 4"),
+        ],
     ),
     Example(
         "Rate of the pound against the yen?",
         [_call("get_conversion_factor", base_currency="GBP", target_currency="JPY")],
     ),
-    Example("Who painted the Mona Lisa?"),
+    Example("Raise 3 to the 5th power", [_call("calculator", expression="3 ** 5")]),
+    Example("What is Chile's money called?"),
     Example("How much is 30% of 60?", [_call("calculator", expression="0.3 * 60")]),
+    Example("Who painted the Mona Lisa?"),
     Example("Miami's temperature in °F", [_call("get_weather", city="Miami", units="fahrenheit")]),
     Example("Which day is it today?", [_call("get_time", timezone="local")]),
     Example(
         "I put $700 away at 2% for 8 years. What do I end up with?",
         [_call("calculate_compound_interest", principal=700, rate_percent=2, years=8)],
+    ),
+    Example(
+        "How much is 40 dollars in Thai baht?",
+        [
+            _call("get_conversion_factor", base_currency="USD", target_currency="THB"),
+            _call("convert", base_currency_value=40),
+        ],
     ),
     Example("Why does it snow in winter?"),
 )

@@ -108,6 +108,16 @@ class Evidence:
             if not all(is_given(name, leaf) for _, leaf in leaves(value))
         ]
 
+    def sets_apart(self, arguments: Json, earlier: Json) -> bool:
+        """Whether a value in which a call differs from an earlier one is really in the request."""
+        new = (value for name, value in arguments.items() if earlier.get(name) != value)
+        return any(
+            leaf.casefold() in self.request.casefold()
+            if isinstance(leaf, str)
+            else not isinstance(leaf, bool | None) and _among(leaf, self._stated)
+            for _, leaf in leaves(list(new))
+        )
+
     def _said_once(self, value: float) -> bool:
         return sum(value in numbers_in(word) for word in self.request.split()) == 1
 
