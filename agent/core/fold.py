@@ -154,7 +154,9 @@ def _with_call_event(turn: Turn, record: Record[ev.CallEvent]) -> Turn | None:
 def _with(old: Part, **changes: Any) -> Part:
     """`dataclasses.replace` without its checks, which took nearly half of a fold."""
     new, values = object.__new__(type(old)), vars(old)
-    vars(new).update({name: values[name] for name in old.__dataclass_fields__}, **changes)
+    if len(values) > len(fields := old.__dataclass_fields__):  # it has cached properties
+        values = {name: values[name] for name in fields}
+    vars(new).update(values, **changes)
     return new
 
 

@@ -56,6 +56,10 @@ class Ledger:
     def state(self, conversation: str) -> State:
         return self._begin(conversation)[1].state
 
+    def last_seen(self, conversation: str) -> State:
+        """Without a look at the log, so it may be behind."""
+        return self._states.get(conversation) or State()
+
     def transact(self, conversation: str, build: Callable[[Batch], None], origin: Origin) -> Batch:
         """Write what `build` adds, atomically. It runs again if someone else writes first."""
         with self.lock(conversation):
@@ -80,7 +84,7 @@ class Ledger:
             with self._guard:
                 self._states.pop(conversation, None)
             return State(), Batch(State())
-        stored = self._states.get(conversation, State())
+        stored = self.last_seen(conversation)
         if stored.head != head.hash:
             stored = self._catch_up(conversation, stored)
             # The two may differ because of a write in between. Otherwise events are missing.

@@ -11,6 +11,7 @@ from agent.core.log import Record, Row
 from agent.core.redaction import Redactor
 from agent.core.request import ModelRequest
 from agent.core.state import Call, State
+from agent.core.steps import phase
 from agent.models.reply import Draft, ModelFailure
 from agent.runtime.gate import Gate
 from agent.runtime.ledger import Batch, Ledger
@@ -111,6 +112,11 @@ class Runner:
         if work and last and last.request and last.streaming:
             return work.drafts.get(last.request)
         return None
+
+    def is_at_work(self, conversation: str) -> bool:
+        """Whether this process's own workers still have the next move."""
+        working = phase(self.ledger.last_seen(conversation)) == "working"
+        return working and conversation in self._work
 
     def busy(self) -> list[str]:
         return list(self._work)

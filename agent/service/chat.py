@@ -85,22 +85,29 @@ class Chat:
     ) -> State:
         """Block until the conversation rests, or needs a person."""
         changed, begun = threading.Event(), time.monotonic()
-        saving_since = begun
-        with self.watching(changed.set):
+        runner, saving_since = self.caller.engine.runner, begun
+
+        def wake() -> None:
+            # Reading each step on the way would take the interpreter from the workers.
+            if on_change or not runner.is_at_work(self.id):
+                changed.set()
+
+        with self.watching(wake):
+            wake()
             while True:
+                changed.wait(0.25)
                 changed.clear()
                 state = self.state()
                 if on_change:
                     on_change(state)
                 if steps.phase(state) != "working":
                     return state
-                now, trouble = time.monotonic(), self.caller.engine.runner.trouble
+                now, trouble = time.monotonic(), runner.trouble
                 saving_since = saving_since if trouble else now
                 if now - saving_since > UNSAVED_PATIENCE_SECONDS:
                     raise SaysoError(trouble)
                 if timeout is not None and now - begun > timeout:
                     raise TimeoutError(f"Still at work after {timeout:g} seconds.")
-                changed.wait(0.25)
 
     def configure(self, **changes: Any) -> State:
         """Change settings. They apply from the next request on."""
