@@ -4,7 +4,9 @@ import pytest
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
 from agent.config import Config
+from agent.models.local import engine
 from agent.models.local.weights import Weights
+from agent.models.wire import WireChat
 from agent.service import Sayso
 from tests.support.provider import Provider
 
@@ -13,14 +15,18 @@ pytestmark = pytest.mark.timeout(900)  # the first test may have to download it
 
 
 @pytest.fixture(scope="module")
-def local(request, tmp_path_factory):
+def path(request):
     weights = Weights(MODEL, request.config.cache.mkdir("models"))
     if not weights.path.exists():
         try:
             get_hf_file_metadata(hf_hub_url(MODEL, "config.json"))
         except Exception as error:
             pytest.skip(f"The model hub cannot be reached: {type(error).__name__}")
-    path = weights.fetch(lambda activity, progress: None)
+    return weights.fetch(lambda activity, progress: None)
+
+
+@pytest.fixture(scope="module")
+def local(path, tmp_path_factory):
     env = {"SAYSO_HOME": str(tmp_path_factory.mktemp("home")), "SAYSO_MODEL": f"local:{path}"}
     with Provider() as proxy, pytest.MonkeyPatch.context() as patch:
         patch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
@@ -59,3 +65,27 @@ def test_a_rejected_call_has_no_result(local):
 def test_none_brings_words(local):
     _, state = ask(local, "Multiply 3 by 1000", tool_choice="none", max_tokens=16)
     assert state.turn.calls == () and state.turn.answer.text
+
+
+def test_the_next_process_does_not_read_the_prompt_again(path, tmp_path, monkeypatch):
+    stream, timings = WireChat.stream_wire, []
+
+    def watched(*arguments, **options):
+        for chunk in stream(*arguments, **options):
+            timings.extend(filter(None, [chunk.get("timings")]))
+            yield chunk
+
+    def tokens_spared():
+        timings.clear()
+        env = {"SAYSO_HOME": str(tmp_path), "SAYSO_MODEL": f"local:{path}"}
+        with Sayso.open(Config(env)) as sayso:
+            assert ask(sayso, "Multiply 3 by 1000", tool_choice="multiply")[1].waiting_calls
+        return timings[0]["cache_n"]
+
+    monkeypatch.setattr(WireChat, "stream_wire", watched)
+    monkeypatch.setattr(engine, "WORTH_SAVING_SECONDS", 0)
+    assert tokens_spared() == 0
+    assert tokens_spared() > 300
+    [bookmark] = (tmp_path / "models" / "bookmarks").iterdir()
+    bookmark.write_bytes(bookmark.read_bytes()[:100_000])
+    assert tokens_spared() == 0

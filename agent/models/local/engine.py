@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +20,13 @@ from agent.models.local.weights import Weights
 from agent.models.reply import Draft, ModelFailure
 
 if TYPE_CHECKING:
+    from agent.models.local.bookmark import Bookmark
     from agent.models.local.chat import LocalChatModel
 
 MOST_THREADS = 8
 SLOWEST_PROMPT_SECONDS = 600
+WORTH_SAVING_SECONDS = 5
+READING = "Reading about its tools. The first time, that can take a minute"
 
 
 class LocalModel:
@@ -34,6 +38,8 @@ class LocalModel:
         self._on_change = on_change
         self._lock = threading.Lock()
         self._loader: threading.Thread | None = None
+        self._reader: threading.Thread | None = None
+        self._bookmark: Bookmark | None = None
         self._process: subprocess.Popen[str] | None = None
         self._chat: LocalChatModel | None = None
         self._warmed: object = None
@@ -55,12 +61,7 @@ class LocalModel:
         """The LangChain chat model, once it has loaded."""
         draft = draft or Draft()
         self.start()
-        while self._loader and self._loader.is_alive():
-            if draft.stopped.is_set():
-                raise ModelFailure("Stopped.", "stopped")
-            draft.report(self.activity)
-            self._loader.join(0.25)
-        draft.report("")
+        _wait_for(self._loader, draft, lambda: self.activity)
         if self._chat is None:
             raise ModelFailure(self.problem)
         return self._chat
@@ -68,27 +69,39 @@ class LocalModel:
     def reply(self, request: ModelRequest, draft: Draft) -> ModelReplied:
         from agent.models.local.chat import ask
 
-        return ask(self.chat_model(draft), request, draft)
+        chat = self.chat_model(draft)
+        if request.tools and request.tool_choice != "none" and self._warmed is None:
+            self.warm(request)
+        _wait_for(self._reader, draft, lambda: READING)
+        return ask(chat, request, draft)
 
     def warm(self, request: ModelRequest) -> None:
         """Read the long, fixed start of the prompt while the person types."""
         key = (request.settings.system_prompt, [tool.digest for tool in request.tools])
-
-        def read_ahead() -> None:
-            from agent.models.local.chat import warm
-
-            with suppress(SaysoError):
-                warm(self.chat_model(), request)
-
         if key != self._warmed and (self.weights.path.exists() or self.activity):
             self.start()
-            self._warmed = key
-            threading.Thread(target=read_ahead, daemon=True).start()
+            is_first, self._warmed = self._warmed is None, key
+            reader = threading.Thread(target=self._read, args=(request, is_first), daemon=True)
+            reader.start()
+            self._reader = reader
 
     def close(self) -> None:
         if self._process:
             with self._process:
                 self._process.kill()
+
+    def _read(self, request: ModelRequest, is_first: bool) -> None:
+        from agent.models.local.chat import warm
+
+        with suppress(SaysoError):
+            chat = self.chat_model()
+            bookmark = self._bookmark if is_first else None
+            if bookmark:
+                bookmark.restore()
+            begun = time.monotonic()
+            warm(chat, request)
+            if bookmark and time.monotonic() - begun > WORTH_SAVING_SECONDS:
+                bookmark.save()
 
     def _report(self, activity: str, progress: float | None) -> None:
         self.activity, self.progress = activity, progress
@@ -106,8 +119,10 @@ class LocalModel:
         self._report("", None)
 
     def _serve(self, path: Path) -> "LocalChatModel":
-        key = secrets.token_urlsafe()
-        order = {"path": str(path), "key": key, "threads": min(os.cpu_count() or 1, MOST_THREADS)}
+        key, bookmarks = secrets.token_urlsafe(), self.weights.folder / "bookmarks"
+        bookmarks.mkdir(mode=0o700, parents=True, exist_ok=True)
+        threads = min(os.cpu_count() or 1, MOST_THREADS)
+        order = {"path": str(path), "key": key, "threads": threads, "bookmarks": str(bookmarks)}
         with tempfile.TemporaryFile() as log:
             self._process = process = subprocess.Popen(
                 [sys.executable, "-P", str(Path(__file__).with_name("serve.py"))],
@@ -120,13 +135,17 @@ class LocalModel:
             print(json.dumps(order), file=process.stdin, flush=True)
             import httpx2
 
+            from agent.models.local.bookmark import Bookmark
             from agent.models.local.chat import LocalChatModel
             from agent.models.wire import connect
 
             for line in process.stdout:
                 if line.startswith("listening "):
-                    address = f"{line.split()[1]}/v1"
-                    server = connect(address, key, self.weights.title, SLOWEST_PROMPT_SECONDS)
+                    address = line.split()[1]
+                    self._bookmark = Bookmark(bookmarks, path, address, key)
+                    server = connect(
+                        f"{address}/v1", key, self.weights.title, SLOWEST_PROMPT_SECONDS
+                    )
                     server.http_client = httpx2.Client(trust_env=False)  # never through a proxy
                     return LocalChatModel(server=server)
             log.seek(0)
@@ -135,3 +154,12 @@ class LocalModel:
             f"{path.name} could not be loaded ({last_words}). Check that it is a chat model in "
             "GGUF form, that there is enough free memory, and on Linux that libgomp is installed."
         )
+
+
+def _wait_for(thread: threading.Thread | None, draft: Draft, activity: Callable[[], str]) -> None:
+    while thread and thread.is_alive():
+        if draft.stopped.is_set():
+            raise ModelFailure("Stopped.", "stopped")
+        draft.report(activity())
+        thread.join(0.25)
+    draft.report("")

@@ -12,7 +12,7 @@ from filelock import FileLock
 from agent.core.errors import SaysoError
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DEFAULT_SIZE = "3.4 GB to download, 1 GB on disk, 3 GB of memory"
+DEFAULT_SIZE = "3.4 GB to download, 1.3 GB on disk, 3 GB of memory"
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 FORMS = "a .gguf file's path, OWNER/REPO/FILE.gguf on Hugging Face, or a SmolLM2 repository"
 

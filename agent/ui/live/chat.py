@@ -56,12 +56,15 @@ class ChatView(Deciding, Controls, Branching, Inspecting, Paging):
             draft = self.chat.draft(state)
             said = (draft.text, draft.reasoning, draft.activity) if draft else ("", "", "")
             thread.append(draft_slot(frame, *said))
+        model = None if state.tour else self.sayso.models.status(state.settings.model)
         if not state.turn:
-            thread.append(frame.slot("welcome", self._welcome(state, desk.can_speak, ready)))
+            can_ask = not (model and model.download)
+            welcome = self._welcome(state, desk.can_speak, ready, can_ask)
+            thread.append(frame.slot("welcome", welcome))
         setup = [None] if state.preamble and not shown.earlier else []
         charts = [self.chart_slot(frame, state, turn) for turn in [*setup, *shown.turns]]
         recording = self.sayso.files.recording(self.chat) if state.tour else None
-        model = None if state.tour or not ready else self.sayso.models.status(state.settings.model)
+        model = model if ready else None
         if model and model.is_local and not (model.download or model.activity or model.problem):
             self._warm(state)
         family = frame.kept("family", (bool(state.turn), state.fork), self._family)
@@ -93,9 +96,9 @@ class ChatView(Deciding, Controls, Branching, Inspecting, Paging):
         draw = partial(template("thread.html").turn, turn, desk.state, desk)
         return frame.kept(f"turn-{turn.number}", inputs, draw)
 
-    def _welcome(self, state: State, can_speak: bool, ready: bool) -> str:
+    def _welcome(self, state: State, can_speak: bool, ready: bool, can_ask: bool) -> str:
         bound = {spec.name for spec in self.chat.bound_tools(state)} if ready else STARTERS
-        starters = [prompt for tool, prompt in STARTERS.items() if tool in bound]
+        starters = [prompt for tool, prompt in STARTERS.items() if can_ask and tool in bound]
         tours = self.sayso.files.tours() if ready else {}
         html: str = template("welcome.html").welcome(can_speak, starters, tours)
         return html
