@@ -50,8 +50,8 @@ def _summary(state: State, calls: list[Call]) -> Iterator[str]:
 
 def _caveats(state: State) -> Iterator[str]:
     voices = {r.reply.event.voice for turn in state.turns for r in turn.rounds if r.reply}
-    for voice in sorted(voices & {"recorded", "scripted"}):
-        yield f"Some replies are {voice}: they come from a tour, in which no tool really runs."
+    if staged := " or ".join(sorted(voices & {"recorded", "scripted"})):
+        yield f"Some replies are {staged}: they come from a tour, in which no tool really runs."
     if state.imported:
         yield "This conversation was imported from a file."
     if state.fork:

@@ -239,6 +239,24 @@ def test_with_no_key_the_first_screen_offers_the_local_model(page, serve):
     expect(page.locator(".notice")).to_contain_text("small model")
     expect(page.locator(".notice")).to_contain_text("GB to download")
     expect(page.get_by_role("button", name="Download the model")).to_be_visible()
+    expect(page.locator(".tile").first).to_contain_text("The basic loop")
+    expect(page.locator(".tile[data-do=send]")).to_have_count(0)
+
+
+def test_a_conversation_outlives_its_model(screen, app):
+    name = app.sayso.models.connect("custom", "retired", app.provider.url)
+    chat = app.sayso.chat()
+    chat.send("Good morning", model=name)
+    chat.wait(60)
+    app.sayso.models.remove(name)
+
+    screen.open(chat.id).sees("Good morning")
+    expect(screen.page.locator(".notice")).to_contain_text("custom/retired, is not connected")
+    screen.button("Go on with stand-in").click()
+    expect(screen.page.locator(".notice")).to_have_count(0)
+    app.provider.will(Reply("Still here."))
+    screen.say("Anyone there?")
+    screen.sees("Still here.")
 
 
 def test_a_bad_address_or_setting_is_explained(page, app, serve):

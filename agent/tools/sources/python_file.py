@@ -17,6 +17,8 @@ from agent.core.errors import SaysoError
 from agent.tools.execution import describe_error
 from agent.tools.registry import Loaded
 
+MISSING_PACKAGE = ". Install it beside Sayso, or start with: uv run --with PACKAGE sayso"
+
 
 @dataclass(frozen=True)
 class PythonFile:
@@ -84,7 +86,9 @@ class PythonFile:
             return f"{error.filename or self.path}, line {error.lineno or 1}: {error.msg}"
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
-        return f"{self.path}{f', line {lines[-1]}' if lines else ''}: {describe_error(error)}"
+        place = f"{self.path}{f', line {lines[-1]}' if lines else ''}"
+        advice = MISSING_PACKAGE if isinstance(error, ModuleNotFoundError) else ""
+        return f"{place}: {describe_error(error)}{advice}"
 
 
 def _tools_in(module: ModuleType) -> dict[str, Any]:

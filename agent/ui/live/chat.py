@@ -56,7 +56,10 @@ class ChatView(Deciding, Controls, Branching, Inspecting, Paging):
             draft = self.chat.draft(state)
             said = (draft.text, draft.reasoning, draft.activity) if draft else ("", "", "")
             thread.append(draft_slot(frame, *said))
-        model = None if state.tour else self.sayso.models.status(state.settings.model)
+        models = self.sayso.models.all()
+        chosen = (each for each in models if state.settings.model in ("", each.id))
+        model = None if state.tour else next(chosen, None)
+        stand_in = None if model or state.tour else models[0]
         if not state.turn:
             can_ask = not (model and model.download)
             welcome = self._welcome(state, desk.can_speak, ready, can_ask)
@@ -77,8 +80,10 @@ class ChatView(Deciding, Controls, Branching, Inspecting, Paging):
             thread=frame.slot("thread", page.thread(shown, thread)),
             charts=frame.slot("charts", page.charts(charts)),
             inspector=self.inspector(frame, state),
-            notices=frame.slot("notices", page.notices(desk, model, recording, self.sayso.trouble)),
-            controls=self.controls(frame, state) if ready else "",
+            notices=frame.slot(
+                "notices", page.notices(desk, model, stand_in, recording, self.sayso.trouble)
+            ),
+            controls=self.controls(frame, state, models) if ready else "",
             composer=frame.slot("composer", page.composer(steps.phase(state), desk.can_speak)),
         )
         return html

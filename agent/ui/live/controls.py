@@ -8,6 +8,8 @@ from agent.core import limits
 from agent.core.errors import SaysoError
 from agent.core.state import State
 from agent.core.values import BY_RULE, MODES, ToolSpec
+from agent.service.models import ModelStatus
+from agent.tools.registry import BUILT_IN
 from agent.ui.live.view import ConversationView, Fields, Frame, Outcome, action, template
 
 EXPLANATIONS = {
@@ -21,9 +23,9 @@ EXPLANATIONS = {
 class Controls(ConversationView):
     tool_search = ""
 
-    def controls(self, frame: Frame, state: State) -> Markup:
+    def controls(self, frame: Frame, state: State, models: list[ModelStatus]) -> Markup:
         bound = [spec.name for spec in self.chat.bound_tools(state)]
-        offered, models = self.offered_tools(state), self.sayso.models.all()
+        offered = self.offered_tools(state)
         allowances = {digest: state.definitions[digest].name for digest in state.allowances}
         inputs = (state.settings, bound, offered, models, allowances, self.tool_search)
 
@@ -45,7 +47,9 @@ class Controls(ConversationView):
     def offered_tools(self, state: State) -> list[ToolSpec]:
         if state.tour:
             return list(self.chat.bound_tools(state))
-        return list(self.sayso.tools.specs().values())
+        tools = self.sayso.tools
+        built_in = {source.name for source in tools.sources() if source.kind == BUILT_IN}
+        return sorted(tools.specs().values(), key=lambda spec: spec.source in built_in)
 
     @action
     def find_tool(self, fields: Fields) -> Outcome:
