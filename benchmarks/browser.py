@@ -21,7 +21,9 @@ def peers(python: str) -> list[App]:
     serve = ["-m", "chainlit", "run", chainlit, "--headless", "--port", "{port}"]
     return [
         App("Gradio", [python, gradio], "#message :is(input, textarea)", "#approve:enabled"),
-        App("Chainlit", [python, *serve], "#chat-input", "#approve:enabled"),
+        App(
+            "Chainlit", [python, *serve], "#chat-input", "#approve:enabled", "#chat-submit:enabled"
+        ),
     ]
 
 
@@ -41,13 +43,8 @@ def starts(bench: Rig, app: App) -> None:
     for _ in range(3):
         with bench.running(app) as running:
             begun, page = time.monotonic(), running.page
-            page.locator(app.box).fill("Multiply at once, for question 0")
-            # Chainlit draws its box before it is connected, and ignores Enter until then.
-            while page.locator(app.box).evaluate("box => box.value ?? box.innerText.trim()"):
-                page.locator(app.box).press("Enter")
-                if app.name != "Chainlit":
-                    break
-                page.wait_for_timeout(100)
+            running.write("Multiply at once, for question 0")
+            page.keyboard.press("Enter")
             page.locator(app.approve).wait_for(timeout=30_000)
             usable.append(running.start_seconds)
             first_card.append(running.start_seconds + time.monotonic() - begun)

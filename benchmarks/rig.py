@@ -31,6 +31,8 @@ class App:
     command: list[str]
     box: str
     approve: str
+    connected: str = "body"
+    """Chainlit draws its box before it is connected, and ignores Enter until then."""
 
 
 def sayso_app() -> App:
@@ -71,8 +73,12 @@ class Running:
         act()
         return float(self.page.evaluate("timing")["sinceInput"])
 
+    def write(self, text: str) -> None:
+        self.page.locator(self.app.box).fill(text)
+        self.page.locator(self.app.connected).wait_for(state="attached")
+
     def turn(self, number: int) -> tuple[float, float]:
-        self.page.locator(self.app.box).fill(question(number))
+        self.write(question(number))
         sent = self.timed(lambda: self.page.keyboard.press("Enter"), selector=self.app.approve)
         # The pointer gets there first, so that Playwright's own checks stay out of the timing.
         self.rest()  # a long page may still be scrolling
