@@ -1,4 +1,4 @@
-"""The approval loop in Chromium: Sayso, Gradio and Chainlit, one after another in one run.
+"""The approval loop in Chromium: Sayso, Gradio and Chainlit, in one run.
 
     python -m benchmarks.browser [PEERS_PYTHON]
 
@@ -7,6 +7,7 @@ PEERS_PYTHON has benchmarks/peers/requirements.txt installed. Without it, Sayso 
 
 import argparse
 import time
+from contextlib import ExitStack
 from statistics import median
 
 from benchmarks.rig import HERE, App, Rig, Running, report, rig, sayso_app
@@ -27,15 +28,27 @@ def peers(python: str) -> list[App]:
     ]
 
 
-def round_trips(bench: Rig, app: App, earlier: int, turns: int) -> None:
-    with bench.running(app, earlier) as running:
-        first, *rest = (running.turn(earlier + number) for number in range(turns + 1))
-        name = f"{app.name}, {earlier} earlier turns:"
-        report(f"{name} send → card, ms", median(sent for sent, _ in rest))
-        report(f"{name} approve → answer, ms", median(approved for _, approved in rest))
-        report(f"{name} both, ms", median(map(sum, rest)))
-        report(f"{name} both, in the process's first turn, ms", sum(first))
-        report(f"{name} memory, MB", running.megabytes)
+def round_trips(bench: Rig, cases: list[tuple[App, int]], turns: int) -> None:
+    """Each case is an app with so many earlier turns. They take turns, to meet the same noise."""
+    with ExitStack() as stack:
+        servers = {
+            f"{app.name}, {earlier} earlier turns:": (
+                stack.enter_context(bench.running(app, earlier)),
+                earlier,
+            )
+            for app, earlier in cases
+        }
+        rounds = [
+            {name: running.turn(earlier + number) for name, (running, earlier) in servers.items()}
+            for number in range(turns + 1)
+        ]
+        for name, (running, _) in servers.items():
+            first, *rest = (each[name] for each in rounds)
+            report(f"{name} send → card, ms", median(sent for sent, _ in rest))
+            report(f"{name} approve → answer, ms", median(approved for _, approved in rest))
+            report(f"{name} both, ms", median(map(sum, rest)))
+            report(f"{name} both, in the process's first turn, ms", sum(first))
+            report(f"{name} memory, MB", running.megabytes)
 
 
 def starts(bench: Rig, app: App) -> None:
@@ -90,10 +103,10 @@ def main() -> None:
     options = parser.parse_args()
     apps = [sayso_app(), *(peers(options.peers) if options.peers else [])]
     with rig() as bench:
-        for earlier in (0, 200):
-            for app in apps:
-                round_trips(bench, app, earlier, options.turns)
-        round_trips(bench, sayso_app(), 2000, options.turns)
+        ours, *others = apps
+        round_trips(bench, [*((app, 0) for app in apps), (ours, 200), (ours, 2000)], options.turns)
+        for app in others:  # alone, since their long pages keep the browser busy
+            round_trips(bench, [(app, 200)], options.turns)
         for app in apps:
             starts(bench, app)
         stream_and_idle(bench)
