@@ -22,8 +22,6 @@ def main() -> None:
     params.n_ctx, params.n_parallel, params.warmup = CONTEXT_TOKENS, 1, False
     params.cache_ram_mib = 1024  # keeps the prompts for choosing and for answering both warm
     params.slot_save_path = order["bookmarks"] + os.sep
-    # On a processor, flash attention reads a prompt a quarter faster and writes half as fast.
-    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = order["threads"]
     server = xllamacpp.Server(params)
     print("listening", server.listening_address, flush=True)
