@@ -27,28 +27,34 @@ class Bookmark:
 
     def restore(self) -> None:
         with suppress(OSError, httpx2.HTTPError):
-            self._ask("restore", self._file)
+            for file in self._files():
+                if file == self._name_for(file):  # a damaged one would crash llama.cpp
+                    self._ask("restore", file)
 
     def save(self) -> None:
-        draft = self.folder / f"{self._model}-{new_id()}"
+        draft, kept = self.folder / f"{self._model}-{new_id()}", None
         with suppress(OSError, httpx2.HTTPError):
             try:
                 self._ask("save", draft)
-                draft.replace(self._file)
+                kept = draft.replace(self._name_for(draft))
             finally:
-                for other in set(self.folder.glob(f"{self._model}-*")) - {self._file}:
+                for other in self._files() - {kept}:
                     other.unlink()
 
     @property
     def _model(self) -> str:
         return _short_hash(self.weights.resolve())
 
-    @property
-    def _file(self) -> Path:
-        """Other weights under the same name, or another llama.cpp, must not take it up."""
+    def _files(self) -> set[Path]:
+        return set(self.folder.glob(f"{self._model}-*"))
+
+    def _name_for(self, file: Path) -> Path:
+        """It holds for these bytes, these weights and this llama.cpp alone."""
+        with file.open("rb") as content:
+            checksum = hashlib.file_digest(content, "sha256").hexdigest()
         status = self.weights.stat()
-        edition = _short_hash((status.st_size, status.st_mtime_ns, version("xllamacpp")))
-        return self.folder / f"{self._model}-{edition}"
+        edition = checksum, status.st_size, status.st_mtime_ns, version("xllamacpp")
+        return self.folder / f"{self._model}-{_short_hash(edition)}"
 
     def _ask(self, action: str, file: Path) -> None:
         httpx2.post(
